@@ -52,8 +52,14 @@ struct Sums {
 }
 
 impl Engine {
+    /// Asks PayPal first. If that fails, the report stands on its last word, and `as_of` shows it.
     pub async fn reconciliation(&self, caller: &Caller) -> Result<Reconciliation> {
         caller.require(Role::Auditor)?;
+        if self.has_paypal()
+            && let Err(error) = self.read_balances().await
+        {
+            tracing::warn!("PayPal's balances were not read: {error}");
+        }
         self.scan(|engine| engine.store.read_blocking(reconcile)).await
     }
 }
