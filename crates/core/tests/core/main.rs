@@ -1,0 +1,5 @@
+//! Money, policies, mandates and the decision, through the crate's public interface.
+
+mod decide;
+mod generator;
+mod model;
