@@ -47,6 +47,7 @@ fn decide_agrees_with_the_plain_model() {
             (name, codes.clone()),
             "decide (left) and the model (right) differ on case {index} of seed {SEED}: {case:#?}"
         );
+        assert_eq!(verdict.reasons().len(), codes.len(), "a reason is repeated: {case:#?}");
 
         count("verdict", name);
         codes.iter().for_each(|code| count("reason", code));

@@ -2,4 +2,7 @@
 
 mod decide;
 mod generator;
+mod mandate;
 mod model;
+mod money;
+mod policy;
