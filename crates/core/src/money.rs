@@ -46,17 +46,18 @@ impl Money {
 
     /// Reads an amount that a person or an agent wrote.
     ///
-    /// More decimal places than PayPal takes are refused even when they are zeros, since `1.000`
-    /// may mean a thousand.
+    /// More decimal places than the currency has are refused even when they are zeros, since
+    /// `1.000` may mean a thousand. So is a fraction that PayPal does not take.
     pub fn parse(text: &str, currency: Currency) -> Result<Self, MoneyError> {
         let money = Self::parse_reported(text, currency)?;
-        let decimals = currency.paypal_decimals();
-        match text.split_once('.') {
-            Some((_, fraction)) if fraction.len() > decimals.into() => {
-                Err(MoneyError::TooPrecise { text: excerpt(text), currency, decimals })
-            }
-            _ => Ok(money),
+        let (decimals, fraction) =
+            (currency.paypal_decimals(), text.split('.').nth(1).unwrap_or(""));
+        if fraction.len() > currency.decimals.into()
+            || fraction.trim_end_matches('0').len() > decimals.into()
+        {
+            return Err(MoneyError::TooPrecise { text: excerpt(text), currency, decimals });
         }
+        Ok(money)
     }
 
     /// Reads an amount that PayPal reported, which may carry zeros past the minor unit.

@@ -58,7 +58,11 @@ impl Jwk {
 
     pub(super) fn signing_key(&self) -> Result<SigningKey, MandateError> {
         let seed = self.d.as_ref().ok_or(MandateError::Key("signing needs the private key"))?;
-        Ok(SigningKey::from_bytes(&self.bytes(seed)?))
+        let key = SigningKey::from_bytes(&self.bytes(seed)?);
+        if key.verifying_key().to_bytes() != self.bytes(&self.x)? {
+            return Err(MandateError::Key("`d` and `x` are of different keys"));
+        }
+        Ok(key)
     }
 
     fn bytes(&self, text: &str) -> Result<[u8; 32], MandateError> {

@@ -108,6 +108,9 @@ impl Resolver {
                 for element in elements {
                     let element = match element.get("...") {
                         None => element,
+                        Some(_) if element.as_object().is_some_and(|object| object.len() > 1) => {
+                            return Err(malformed("a digest has other fields beside it"));
+                        }
                         Some(digest) => match self.take(digest, optional)? {
                             None => continue,
                             Some(parts) => {

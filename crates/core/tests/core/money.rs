@@ -84,10 +84,10 @@ fn only_paypal_may_write_zeros_past_the_minor_unit() {
 }
 
 #[test]
-fn huf_and_twd_are_written_whole_but_kept_in_hundredths() {
+fn huf_and_twd_are_whole_amounts_kept_in_hundredths() {
     for code in ["HUF", "TWD"] {
         check("1000", code, "100000", "100000");
-        check("1000.00", code, "too precise", "100000");
+        check("1000.00", code, "100000", "100000");
         check("1000.50", code, "too precise", "100050");
         check_both("1000.501", code, "too precise");
     }

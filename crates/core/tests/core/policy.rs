@@ -181,7 +181,7 @@ fn each_table_is_read_in_its_own_currency() {
         let currency = code.parse().unwrap();
         assert_eq!(Ok(policy.refunds[&currency].per_action), Money::new(minor, currency));
 
-        let error = Policy::parse(&format!("{FULL}{}", table(code, "5000.00"))).unwrap_err();
+        let error = Policy::parse(&format!("{FULL}{}", table(code, "5000.50"))).unwrap_err();
         assert!(error.to_string().starts_with(&format!("refunds.{code}.per_action:")), "{error}");
     }
 }

@@ -127,3 +127,12 @@ fn nesting_is_bounded_across_disclosures() {
     assert!(nested(16).is_ok());
     check_refused(nested(17), "nested more than 16 deep");
 }
+
+#[test]
+fn nothing_can_hide_beside_a_digest() {
+    let mut claims = claims();
+    let approval = element(&claims["constraints"][APPROVAL]);
+    claims["constraints"][APPROVAL] = hidden(&approval);
+    claims["constraints"][APPROVAL]["type"] = json!("urn:example:unknown");
+    check_refused(verify(&Draft::new(&claims).disclosing(&[&approval]).token()), "other fields");
+}

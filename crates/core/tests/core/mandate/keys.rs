@@ -93,3 +93,14 @@ fn a_key_of_another_kind_or_length_is_refused() {
         check_refused(ed25519(&vec![9; bytes]).verifying_key(), "32 bytes");
     }
 }
+
+#[test]
+fn a_key_whose_halves_differ_does_not_sign() {
+    let mut key = json!(Jwk::from_seed(SEED));
+    key["d"] = json!(BASE64URL.encode([0xAB; 32]));
+    let key = serde_json::from_value(key).unwrap();
+    check_refused(
+        sign(&terms(json!({})).unwrap(), &key, GATEWAY, after(0), [0; 16]),
+        "different keys",
+    );
+}
