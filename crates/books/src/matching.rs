@@ -4,15 +4,13 @@
 //! one, one layout has none, and a buyer's export shows another id than the API does. Matching is
 //! one to one, so equal sales in one second all count.
 
-use std::collections::VecDeque;
 use std::hash::BuildHasher;
 
 use counterfoil_core::Money;
 use foldhash::HashMap;
-use foldhash::fast::FixedState;
 use jiff::Timestamp;
 
-use crate::{Account, Movement};
+use crate::{Account, Movement, Source};
 
 /// How far apart two reports of one movement can be dated, as when an eCheck clears.
 pub const MATCH_WINDOW_DAYS: i64 = 14;
@@ -25,13 +23,30 @@ pub struct Matcher<'a> {
     incoming: &'a [Movement],
     /// For each incoming movement that is already booked, the instant that the books have for it.
     booked_at: Vec<Option<Timestamp>>,
+    /// From the hash of a net amount and a clue, to the first of a list in `links`.
     /// Built on first use: most imports meet nothing.
-    index: HashMap<(Money, Clue), VecDeque<usize>>,
+    lists: HashMap<u64, u32>,
+    links: Vec<Link>,
+}
+
+/// An incoming movement's index, and the next link of its list, which past the end means none.
+#[derive(Clone, Copy)]
+struct Link(u32, u32);
+
+#[derive(Clone, Copy, Hash)]
+enum Clue<'a> {
+    Id(&'a str),
+    /// Two rows that both have an id never match by time, so those are listed apart.
+    Minute {
+        minute: i64,
+        row_with_id: bool,
+    },
 }
 
 impl<'a> Matcher<'a> {
     pub fn new(incoming: &'a [Movement]) -> Self {
-        Self { incoming, booked_at: vec![None; incoming.len()], index: HashMap::default() }
+        let booked_at = vec![None; incoming.len()];
+        Self { incoming, booked_at, lists: HashMap::default(), links: Vec::new() }
     }
 
     /// `Some` if the incoming movement at `index` is already booked.
@@ -41,15 +56,8 @@ impl<'a> Matcher<'a> {
 
     /// Pairs each of `booked` with the incoming movement that reports the same event, if any.
     pub fn meet(&mut self, booked: &[Movement]) {
-        if booked.is_empty() {
-            return;
-        }
-        if self.index.is_empty() {
-            for (position, movement) in self.incoming.iter().enumerate() {
-                for clue in id_clues(movement).chain([Clue::Minute(minute(movement))]) {
-                    self.index.entry((movement.net, clue)).or_default().push_back(position);
-                }
-            }
+        if self.links.is_empty() && !booked.is_empty() {
+            self.build_lists();
         }
         // Ids go first, so that a row without one cannot take the place of a row that has one.
         let unpaired: Vec<_> = booked
@@ -57,10 +65,31 @@ impl<'a> Matcher<'a> {
             .filter(|known| !id_clues(known).any(|clue| self.pair(known, clue, same_under_id)))
             .collect();
         for known in unpaired {
+            let kinds: &[_] = if is_row_with_id(known) { &[false] } else { &[false, true] };
             // An action and its row are stamped by different clocks.
-            let minutes = [0, -1, 1].map(|offset| Clue::Minute(minute(known) + offset));
-            let _ = minutes.into_iter().any(|clue| self.pair(known, clue, same_without_id));
+            let mut clues = [0, -1, 1].into_iter().flat_map(|offset| {
+                let minute = minute(known) + offset;
+                kinds.iter().map(move |&row_with_id| Clue::Minute { minute, row_with_id })
+            });
+            let _ = clues.any(|clue| self.pair(known, clue, same_without_id));
         }
+    }
+
+    /// From the last movement back, so that each list is in the file's order.
+    fn build_lists(&mut self) {
+        for (index, movement) in self.incoming.iter().enumerate().rev() {
+            let by_time =
+                Clue::Minute { minute: minute(movement), row_with_id: is_row_with_id(movement) };
+            for clue in id_clues(movement).chain([by_time]) {
+                let key = self.key(movement.net, clue);
+                let next = self.lists.insert(key, self.links.len() as u32).unwrap_or(u32::MAX);
+                self.links.push(Link(index as u32, next));
+            }
+        }
+    }
+
+    fn key(&self, net: Money, clue: Clue) -> u64 {
+        self.lists.hasher().hash_one((net, clue))
     }
 
     fn pair(
@@ -69,30 +98,32 @@ impl<'a> Matcher<'a> {
         clue: Clue,
         same: fn(&Movement, &Movement) -> bool,
     ) -> bool {
-        let Some(candidates) = self.index.get_mut(&(known.net, clue)) else { return false };
-        while candidates.front().is_some_and(|&position| self.booked_at[position].is_some()) {
-            candidates.pop_front();
+        let key = self.key(known.net, clue);
+        let Some(first) = self.lists.get_mut(&key) else { return false };
+        let mut at = *first;
+        while let Some(&Link(index, next)) = self.links.get(at as usize) {
+            let (candidate, booked_at) =
+                (&self.incoming[index as usize], &mut self.booked_at[index as usize]);
+            if booked_at.is_none() && same_kind(known, candidate) && same(known, candidate) {
+                *booked_at = Some(known.at);
+                return true;
+            }
+            // Paired movements leave the front of the list, or equal rows would take quadratic time.
+            if booked_at.is_some() && at == *first {
+                *first = next;
+            }
+            at = next;
         }
-        let found = candidates.iter().find(|&&position| {
-            let incoming = &self.incoming[position];
-            self.booked_at[position].is_none()
-                && same_kind(known, incoming)
-                && same(known, incoming)
-        });
-        found.map(|&position| self.booked_at[position] = Some(known.at)).is_some()
+        false
     }
 }
 
-/// What the index is keyed by. An id is kept as its hash, so a candidate must still be compared.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Clue {
-    Id(u64),
-    Minute(i64),
+fn id_clues(movement: &Movement) -> impl Iterator<Item = Clue<'_>> {
+    movement.action_id.iter().chain(&movement.transaction_id).map(|id| Clue::Id(id))
 }
 
-fn id_clues(movement: &Movement) -> impl Iterator<Item = Clue> {
-    let ids = movement.action_id.iter().chain(&movement.transaction_id);
-    ids.map(|id| Clue::Id(FixedState::default().hash_one(id)))
+fn is_row_with_id(movement: &Movement) -> bool {
+    movement.source == Source::File && movement.transaction_id.is_some()
 }
 
 fn minute(movement: &Movement) -> i64 {
@@ -101,8 +132,8 @@ fn minute(movement: &Movement) -> i64 {
 
 /// Layouts and languages name one type differently, and some of their names are unknown to us.
 fn same_kind(a: &Movement, b: &Movement) -> bool {
-    let (a, b) = (a.other_side(), b.other_side());
-    a == b || a == Account::SUSPENSE || b == Account::SUSPENSE
+    let sides = [a.other_side(), b.other_side()];
+    a.net == b.net && (sides[0] == sides[1] || sides.contains(&Account::SUSPENSE))
 }
 
 fn same_under_id(a: &Movement, b: &Movement) -> bool {

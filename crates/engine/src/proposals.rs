@@ -61,7 +61,7 @@ impl Engine {
     ) -> Result<Answer> {
         if key.is_empty() || key.len() > MAX_KEY_BYTES {
             let detail =
-                format!("send an Idempotency-Key header of 1 to {MAX_KEY_BYTES} characters");
+                format!("send an Idempotency-Key header of 1 to {MAX_KEY_BYTES} ASCII characters");
             return Err(Error::invalid("idempotency_key_required", detail));
         }
         let Proposed { action, fields, words } = proposed?;

@@ -53,6 +53,9 @@ pub enum Event {
     /// Fields: `note`. With no `by`, the gateway closed it.
     #[serde(rename = "review.close")]
     ReviewClose { review: String, id: String, state: String, by: Option<Actor> },
+    /// A completed purchase stopped waiting to be booked, as the books' account became known.
+    #[serde(rename = "booking")]
+    Booking { id: String },
     /// The books belong to this PayPal account.
     #[serde(rename = "account")]
     Account { account_id: String },

@@ -75,18 +75,17 @@ pub enum ReadError {
 }
 
 /// Reads a file's bytes. `order` settles dates that the file itself cannot.
-pub fn read(bytes: &[u8], order: Option<DateOrder>) -> Result<Export, ReadError> {
-    let table = Table::read(bytes)?;
+pub fn read(bytes: impl AsRef<[u8]>, order: Option<DateOrder>) -> Result<Export, ReadError> {
+    let table = Table::read(bytes.as_ref())?;
+    drop(bytes);
     let mark = numbers::decimal_mark(&table);
     let mut meanings = HashMap::default();
-    let amounts = table
-        .records()
-        .map(|record| {
-            let key = (record.cell(Field::Type), record.cell(Field::Code));
-            let meaning = *meanings.entry(key).or_insert_with(|| vocabulary::meaning(key.0, key.1));
-            Amounts::read(record, mark, meaning)
-        })
-        .collect::<Result<Vec<_>, _>>()?;
+    let mut amounts = Vec::with_capacity(table.rows());
+    for record in table.records() {
+        let key = (record.cell(Field::Type), record.cell(Field::Code));
+        let meaning = *meanings.entry(key).or_insert_with(|| vocabulary::meaning(key.0, key.1));
+        amounts.push(Amounts::read(record, mark, meaning)?);
+    }
     drop(meanings);
 
     let [forward, backward] = [Direction::OldestFirst, Direction::NewestFirst]
@@ -105,11 +104,10 @@ pub fn read(bytes: &[u8], order: Option<DateOrder>) -> Result<Export, ReadError>
     let chain = if direction == Direction::OldestFirst { forward } else { backward }?;
 
     let mut zones = Zones::default();
-    let movements = chain
-        .moving
-        .iter()
-        .map(|&index| movement(table.record(index), &amounts[index], dates[index], &mut zones))
-        .collect::<Result<_, _>>()?;
+    let mut movements = Vec::with_capacity(chain.moving.len());
+    for &index in &chain.moving {
+        movements.push(movement(table.record(index), &amounts[index], dates[index], &mut zones)?);
+    }
     drop(zones);
     Ok(Export {
         movements,

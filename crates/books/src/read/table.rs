@@ -41,7 +41,12 @@ impl Table {
         let Header { start, line, separator, positions } = find_header(&text)?;
         let body = &text.as_bytes()[start..];
         let mut reader = reader(body, separator);
-        let mut table = Self { positions, text: String::new(), bounds: vec![0], lines: Vec::new() };
+        let mut table = Self {
+            positions,
+            text: String::with_capacity(body.len()),
+            bounds: vec![0],
+            lines: Vec::new(),
+        };
         let (mut header, mut row) = (StringRecord::new(), StringRecord::new());
         let mut next = |row: &mut StringRecord| {
             reader.read_record(row).expect("flexible CSV in decoded text always reads")
@@ -100,12 +105,16 @@ impl Table {
         self.has(field) && self.records().any(|record| !record.cell(field).is_empty())
     }
 
+    pub fn rows(&self) -> usize {
+        self.lines.len()
+    }
+
     pub fn record(&self, index: usize) -> Record<'_> {
         Record { table: self, index }
     }
 
     pub fn records(&self) -> impl Iterator<Item = Record<'_>> {
-        (0..self.lines.len()).map(|index| self.record(index))
+        (0..self.rows()).map(|index| self.record(index))
     }
 }
 

@@ -50,7 +50,7 @@ fn read(path: &Path, dates: Option<DateOrder>) -> Result<ExportFile> {
     let mut bytes = Vec::with_capacity(check(file.metadata()?.len())? as usize);
     // A pipe has no size until it is read.
     check(file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)? as u64)?;
-    Ok(ExportFile::read(&path.file_name().unwrap_or_default().to_string_lossy(), &bytes, dates)?)
+    Ok(ExportFile::read(&path.file_name().unwrap_or_default().to_string_lossy(), bytes, dates)?)
 }
 
 fn import_text(report: &ImportReport) -> String {

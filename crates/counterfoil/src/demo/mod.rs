@@ -38,6 +38,8 @@ pub fn run(context: &Context, listen: &str, keep_in_folder: bool) -> Result<()> 
     // The simulator forgets everything when it stops, so it resumes from the books' balance.
     let owner = Caller::operator();
     let Settings { database_url, public_url, .. } = folder.settings()?;
+    // A database must not be left under a master key that goes with the temporary folder.
+    let database_url = database_url.filter(|_| keep_in_folder);
     let offline = || Settings {
         database_url: database_url.clone(),
         public_url: public_url.clone(),

@@ -130,7 +130,7 @@ impl Story<'_> {
 
     async fn books(&mut self, engine: &Engine) -> Result<()> {
         let (csv, owner) = (self.shop.paypal.activity_csv(SHOP), Caller::operator());
-        let file = ExportFile::read("Download.csv", csv.as_bytes(), Some(DateOrder::MonthFirst))?;
+        let file = ExportFile::read("Download.csv", csv.into(), Some(DateOrder::MonthFirst))?;
         let import = tokio::task::block_in_place(|| engine.import(&owner, &file))?;
         let report = engine.reconciliation(&owner).await?;
         self.steps.push(format!(

@@ -28,12 +28,9 @@ pub struct ExportFile {
 }
 
 impl ExportFile {
-    pub fn read(name: &str, bytes: &[u8], order: Option<DateOrder>) -> Result<Self, ReadError> {
-        Ok(Self {
-            name: name.into(),
-            export: read(bytes, order)?,
-            sha256: hex::encode(Sha256::digest(bytes)),
-        })
+    pub fn read(name: &str, bytes: Vec<u8>, order: Option<DateOrder>) -> Result<Self, ReadError> {
+        let sha256 = hex::encode(Sha256::digest(&bytes));
+        Ok(Self { name: name.into(), sha256, export: read(bytes, order)? })
     }
 }
 

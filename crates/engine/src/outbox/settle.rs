@@ -171,8 +171,12 @@ fn purchased(
     own_party: Option<i64>,
 ) -> Result<Option<Outbox>> {
     let Paid { capture_id: id, payer, payee, gross, fee, at } = paid;
-    let entry =
-        advance(tx, proposal, State::Completed, |progress| progress.capture_id.insert(id.clone()))?;
+    let has_waited = matches!(job.step, Step::Book(_));
+    let entry = if has_waited {
+        tx.append(proposal.case, &Event::Booking { id: proposal.id.clone() }, Fields::none())?
+    } else {
+        advance(tx, proposal, State::Completed, |progress| progress.capture_id.insert(id.clone()))?
+    };
     let Some(own) = own_party else {
         let next = leased(proposal.seq, Step::Book(paid.clone()), tx.now());
         tx.put(entry, next.clone());
@@ -187,7 +191,7 @@ fn purchased(
     } else {
         return Ok(None);
     };
-    let late = job.attempts > 0 || matches!(job.step, Step::Book(_));
+    let late = job.attempts > 0 || has_waited;
     book_payment(
         tx,
         proposal,

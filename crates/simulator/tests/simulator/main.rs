@@ -4,6 +4,7 @@ mod accounts;
 mod activity;
 mod captures;
 mod checkout;
+mod client;
 mod faults;
 mod harness;
 mod idempotency;

@@ -3,6 +3,7 @@
 mod postgres;
 mod sqlite;
 mod value;
+mod wal;
 
 use std::path::PathBuf;
 

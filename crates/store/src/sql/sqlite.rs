@@ -3,11 +3,17 @@
 use std::path::Path;
 use std::time::Duration;
 
+use rusqlite::hooks::Wal;
 use rusqlite::types::ValueRef;
 use rusqlite::{CachedStatement, ErrorCode, Statement};
 
+use super::wal::Folding;
 use super::{Connection, EachRow, Mode, Row, Rows, Shape, Value};
 use crate::{Result, StoreError};
+
+const SETTINGS: &str = "PRAGMA page_size = 8192; PRAGMA journal_mode = WAL; \
+    PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA secure_delete = FAST; \
+    PRAGMA cache_size = -16384; PRAGMA journal_size_limit = 134217728;";
 
 const BUSY_PAUSE: Duration = Duration::from_micros(250);
 /// About half a minute.
@@ -22,19 +28,20 @@ impl Sqlite {
         // SQLite's own handler backs off for up to 100 ms, and so would miss every gap that an
         // import leaves between its slices.
         connection.busy_handler(Some(wait))?;
-        let settings = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; \
-                        PRAGMA fullfsync = ON; PRAGMA secure_delete = FAST; \
-                        PRAGMA cache_size = -32768; PRAGMA wal_autocheckpoint = 8192;";
         // Turning WAL on does not consult the handler when two processes create the file at once.
-        for tries in 0.. {
-            match connection.execute_batch(settings) {
-                Err(error)
-                    if error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy)
-                        && wait(tries) => {}
-                done => return Ok(done.map(|()| Self(connection))?),
+        let mut tries = 0..;
+        while let Err(error) = connection.execute_batch(SETTINGS) {
+            let is_busy = error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy);
+            if !(is_busy && tries.next().is_some_and(wait)) {
+                return Err(error.into());
             }
         }
-        unreachable!("`wait` gives up")
+        let mut folding = Folding::new(path.into());
+        connection.wal_hook(Some(move |wal: &mut Wal, pages| {
+            folding.after_commit(wal, pages);
+            Ok(())
+        }))?;
+        Ok(Self(connection))
     }
 
     /// SQLite numbers `$n` by first appearance, and `?n` as written.
