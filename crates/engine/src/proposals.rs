@@ -8,7 +8,7 @@ use std::time::Duration;
 use counterfoil_core::policy::Tool;
 use counterfoil_core::{Action, CaptureFact, Money, Verdict, is_identifier};
 use counterfoil_log::{Event, Fields};
-use counterfoil_store::rows::{ActionRow, Budget, Order, Outbox, Request, State};
+use counterfoil_store::rows::{ActionRow, Budget, Order, Outbox, State};
 use counterfoil_store::{Tx, Wants};
 
 use crate::actions::{Proposal, stored_row};
@@ -73,7 +73,7 @@ impl Engine {
 
         let (mandate, case) = (grant.seq, grant.case);
         let wants = move |wants: &mut Wants| {
-            wants.row::<Request>(key_hash);
+            wants.key(key_hash);
             wants.row::<Budget>(mandate);
             wants.case(case);
         };
@@ -101,15 +101,13 @@ impl Engine {
         let (Limits::Session(session), Action::Refund(refund)) = (&grant.limits, action) else {
             return Ok(Lookup::Unread);
         };
-        let (policy, is_repeat) = self
-            .store
-            .read(move |reader| {
-                Ok::<_, Error>((
-                    policy::in_force(reader)?.0,
-                    reader.get::<Request>(&key_hash)?.is_some(),
-                ))
-            })
-            .await?;
+        let read = move |tx: &mut Tx| {
+            Ok::<_, Error>((
+                policy::in_force(&mut tx.reader()?)?.0,
+                tx.action_with_key(&key_hash)?.is_some(),
+            ))
+        };
+        let (policy, is_repeat) = self.store.write(move |wants| wants.key(key_hash), read).await?;
         if is_repeat
             || !session.bars_to(Tool::CreateRefund, &policy, false, self.clock.now()).is_empty()
         {
@@ -155,8 +153,8 @@ impl Engine {
 impl Submission {
     fn record(&self, tx: &mut Tx) -> Result<Recorded> {
         let Self { grant, action, fields, lookup, key_hash, fingerprint } = self;
-        if let Some(request) = tx.get::<Request>(key_hash)? {
-            return Ok(Recorded::Repeat(request.seq));
+        if let Some(seq) = tx.action_with_key(key_hash)? {
+            return Ok(Recorded::Repeat(seq));
         }
         let seq = tx.next_seq();
         let id = ids::new_action(seq);
@@ -184,10 +182,10 @@ impl Submission {
         let event = Event::Decision(decision);
         let entry = tx.append(case.unwrap_or(grant.case), &event, fields.clone())?;
         let Event::Decision(decision) = event else { unreachable!("it was made just above") };
-        let row = ActionRow { seq, fingerprint: *fingerprint, state, decided: seq, progress: None };
+        let (key_hash, fingerprint) = (*key_hash, *fingerprint);
+        let row = ActionRow { seq, key_hash, fingerprint, state, decided: seq, progress: None };
         guard::hold(tx, entry, &decision)?;
-        tx.put(entry, Request { key_hash: *key_hash, seq });
-        tx.put(entry, row.clone());
+        tx.put_new_action(entry, row.clone())?;
         if let Some(review) = review {
             tx.put(entry, review);
         }

@@ -10,7 +10,9 @@ CREATE TABLE tenants (
     cases BIGINT NOT NULL,
     last_hash BYTEA NOT NULL,
     peaks BYTEA NOT NULL,
-    checkpoint TEXT NOT NULL
+    checkpoint TEXT NOT NULL,
+    -- `requests` holds the key of every action below this seq.
+    keys_indexed BIGINT NOT NULL DEFAULT 0
 ) /* clustered */;
 
 CREATE TABLE entries (
@@ -68,6 +70,7 @@ CREATE TABLE requests (
 CREATE TABLE actions (
     tenant BIGINT NOT NULL,
     seq BIGINT NOT NULL,
+    key_hash BYTEA NOT NULL,
     fingerprint BYTEA NOT NULL,
     state TEXT NOT NULL,
     decided BIGINT NOT NULL,

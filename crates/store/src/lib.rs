@@ -4,6 +4,7 @@
 
 mod audit;
 mod books;
+mod keys;
 mod reader;
 pub mod rows;
 mod schema;

@@ -35,7 +35,7 @@ tables! {
         case_id: u64,
     }
 
-    /// Leads from an idempotency key to its action.
+    /// Leads from an idempotency key to its action, but lags: ask [`crate::Tx::action_with_key`].
     requests: Request {
         key_hash: [u8; 16],
         seq: u64,
@@ -44,6 +44,8 @@ tables! {
     /// Where an action stands. What was proposed is in the entry `seq`, its first decision.
     actions: ActionRow {
         seq: u64,
+        /// A keyed hash of the grant and the idempotency key.
+        key_hash: [u8; 16],
         /// A keyed hash of the request, to tell a repeat from a reused key.
         fingerprint: [u8; 16],
         state: State,

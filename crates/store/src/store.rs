@@ -1,6 +1,6 @@
 //! Opening a database, and the handle through which one tenant reads and writes it.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use counterfoil_log::LogKey;
 use counterfoil_log::merkle::Tree;
@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use tokio::sync::Semaphore;
 
 use crate::sql::{Column, Connection, Location, Mode};
-use crate::tx::HEAD_COLUMNS;
+use crate::tx::{HEAD_COLUMNS, Memory};
 use crate::writer::Writer;
 use crate::{Audit, Reader, Result, StoreError, Tx, Wants, schema};
 
@@ -77,7 +77,7 @@ impl Store {
         key: LogKey,
         clock: impl Fn() -> Timestamp + Send + Sync + 'static,
     ) -> Tenant {
-        let log = Log { tenant: id, key, clock: Box::new(clock), last_signed: Mutex::new(None) };
+        let log = Log { tenant: id, key, clock: Box::new(clock) };
         Tenant { store: self.clone(), log: log.into() }
     }
 }
@@ -87,14 +87,6 @@ pub(crate) struct Log {
     pub tenant: i64,
     pub key: LogKey,
     pub clock: Box<dyn Fn() -> Timestamp + Send + Sync>,
-    last_signed: Mutex<Option<Tree>>,
-}
-
-impl Log {
-    /// The tree that this process last vouched for. Finding it again saves a signature check.
-    pub fn last_signed(&self) -> MutexGuard<'_, Option<Tree>> {
-        self.last_signed.lock().unwrap_or_else(PoisonError::into_inner)
-    }
 }
 
 /// One tenant's part of the database. No query through it can see another's rows.
@@ -126,7 +118,7 @@ impl Tenant {
         &self,
         command: impl FnOnce(&mut Tx) -> Result<T, E>,
     ) -> Result<T, E> {
-        self.store.0.readers.write(&self.log, command)
+        self.store.0.readers.write(&self.log, &mut Memory::default(), command)
     }
 
     pub async fn read<T, E>(
@@ -174,17 +166,20 @@ impl Pool {
         Self { location, idle: Mutex::default() }
     }
 
+    /// If anything fails, `memory` is left empty.
     pub fn write<T, E: From<StoreError>>(
         &self,
         log: &Log,
+        memory: &mut Memory,
         command: impl FnOnce(&mut Tx) -> Result<T, E>,
     ) -> Result<T, E> {
-        self.transaction(Mode::Write, |connection| {
-            let mut tx = Tx::lock(connection, log)?;
-            let output = command(&mut tx)?;
-            tx.finish()?;
-            Ok(output)
-        })
+        let before = std::mem::take(memory);
+        let (output, after) = self.transaction(Mode::Write, |connection| {
+            let mut tx = Tx::lock(connection, log, before)?;
+            Ok::<_, E>((command(&mut tx)?, tx.finish()?))
+        })?;
+        *memory = after;
+        Ok(output)
     }
 
     fn transaction<T, E: From<StoreError>>(

@@ -2,7 +2,9 @@
 //!
 //! A batch of commands reads each table once, decides in memory, and writes each table once.
 
-use std::collections::BTreeMap;
+use std::hash::Hash;
+
+use foldhash::HashMap;
 
 use crate::Result;
 use crate::rows::Caches;
@@ -10,7 +12,7 @@ use crate::sql::{Column, Connection, Row, Rows, Shape, Value};
 
 /// A row type. Its first field is its key within the tenant.
 pub trait Table: Clone + Sized + 'static {
-    type Key: Column + Ord + Clone;
+    type Key: Column + Ord + Hash + Clone;
     #[doc(hidden)]
     const SHAPE: &'static Shape;
 
@@ -86,24 +88,22 @@ pub(crate) use tables;
 
 pub struct Cache<T: Table> {
     wanted: Vec<T::Key>,
-    /// In key order, which is the cheapest order to write.
-    slots: BTreeMap<T::Key, Slot<T>>,
-}
-
-struct Slot<T> {
-    row: Option<T>,
-    changed: bool,
+    /// `None` is a row that is known to be absent.
+    rows: HashMap<T::Key, Option<T>>,
+    changed: Vec<T::Key>,
 }
 
 impl<T: Table> Default for Cache<T> {
     fn default() -> Self {
-        Self { wanted: Vec::new(), slots: BTreeMap::new() }
+        Self { wanted: Vec::new(), rows: HashMap::default(), changed: Vec::new() }
     }
 }
 
 impl<T: Table> Cache<T> {
     pub(crate) fn want(&mut self, key: T::Key) {
-        self.wanted.push(key);
+        if !self.rows.contains_key(&key) {
+            self.wanted.push(key);
+        }
     }
 
     pub(crate) fn get(
@@ -112,17 +112,33 @@ impl<T: Table> Cache<T> {
         tenant: i64,
         key: &T::Key,
     ) -> Result<Option<T>> {
-        if !self.slots.contains_key(key) {
-            self.want(key.clone());
-            self.load(connection, tenant)?;
+        if let Some(row) = self.rows.get(key) {
+            return Ok(row.clone());
         }
-        Ok(self.slots[key].row.clone())
+        self.wanted.push(key.clone());
+        self.load(connection, tenant)?;
+        Ok(self.rows[key].clone())
     }
 
     /// `None` deletes the row.
     pub(crate) fn set(&mut self, key: T::Key, row: Option<T>) {
-        self.slots.insert(key, Slot { row, changed: true });
+        self.changed.push(key.clone());
+        self.rows.insert(key, row);
     }
+
+    /// Gives the rows, which must all be written, to a later transaction unless they are too many.
+    pub(crate) fn hand_over(&mut self, to: &mut Self, most: usize) {
+        if self.rows.len() <= most {
+            to.rows = std::mem::take(&mut self.rows);
+        }
+    }
+}
+
+/// Each key once, in the order that is cheapest to read and write.
+fn in_order<K: Ord>(keys: &mut Vec<K>) -> Vec<K> {
+    keys.sort_unstable();
+    keys.dedup();
+    std::mem::take(keys)
 }
 
 pub(crate) trait AnyCache {
@@ -134,33 +150,29 @@ pub(crate) trait AnyCache {
 
 impl<T: Table> AnyCache for Cache<T> {
     fn load(&mut self, connection: &mut dyn Connection, tenant: i64) -> Result<()> {
-        let mut wanted = std::mem::take(&mut self.wanted);
-        wanted.retain(|key| !self.slots.contains_key(key));
+        let wanted = in_order(&mut self.wanted);
         if wanted.is_empty() {
             return Ok(());
         }
-        wanted.sort();
-        wanted.dedup();
         let keys: Vec<_> = wanted.iter().map(Column::value).collect();
         connection.get_many(tenant, T::SHAPE, &keys, &mut |mut row| {
             let row = T::read(&mut row)?;
-            self.slots.insert(row.key().clone(), Slot { row: Some(row), changed: false });
+            self.rows.insert(row.key().clone(), Some(row));
             Ok(())
         })?;
         for key in wanted {
-            self.slots.entry(key).or_insert(Slot { row: None, changed: false });
+            self.rows.entry(key).or_insert(None);
         }
         Ok(())
     }
 
     fn changes(&mut self, connection: &mut dyn Connection, tenant: i64) -> Result<Rows<'_>> {
         let shape = T::SHAPE;
-        let mut values = Vec::new();
-        for (key, slot) in &mut self.slots {
-            match (std::mem::take(&mut slot.changed), &slot.row) {
-                (false, _) => {}
-                (true, Some(row)) => row.write(&mut values),
-                (true, None) => connection.exec(
+        let mut values = Vec::with_capacity(self.changed.len() * shape.columns.len());
+        for key in in_order(&mut self.changed) {
+            match &self.rows[&key] {
+                Some(row) => row.write(&mut values),
+                None => connection.exec(
                     &format!(
                         "DELETE FROM {} WHERE tenant = $1 AND {} = $2",
                         shape.name,

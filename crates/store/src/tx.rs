@@ -6,8 +6,9 @@ use counterfoil_log::merkle::Tree;
 use counterfoil_log::{Body, CaseHead, Checkpoint, Entry, Event, Fields, Hash, Head};
 use jiff::Timestamp;
 
+use crate::keys::{KeyHash, RecentKeys};
 use crate::reader::{ENTRIES, write_entry};
-use crate::rows::{Caches, CaseRow, Outbox};
+use crate::rows::{ActionRow, Budget, Caches, CaseRow, Outbox, Request};
 use crate::sql::{Column, Connection, Row, Rows, Value};
 use crate::store::Log;
 use crate::{Reader, Result, StoreError, Table};
@@ -18,12 +19,28 @@ pub struct Tx<'a> {
     pub(crate) log: &'a Log,
     head: Head,
     stored_size: u64,
+    keys_indexed: u64,
+    keys_caught_up: bool,
     entries: Vec<Entry>,
     caches: Caches,
+    keys: RecentKeys,
     now: Timestamp,
     /// Counts changes, so that the writer can tell whether a failed command left any behind.
     pub(crate) changes: u64,
 }
+
+/// What a committed transaction hands to the next. It only ever saves work.
+#[derive(Default)]
+pub(crate) struct Memory {
+    /// The log as it was left. If it is found so, nothing else has changed: no row does without
+    /// an entry.
+    tree: Option<Tree>,
+    caches: Caches,
+    keys: RecentKeys,
+}
+
+/// How many case heads, and how many budgets, are remembered between transactions.
+const REMEMBERED_ROWS: usize = 16_384;
 
 /// Proof that an entry was appended in this transaction. Every change needs one.
 #[derive(Clone, Copy)]
@@ -42,6 +59,11 @@ impl Wants<'_> {
         T::cache(self.0).want(key);
     }
 
+    /// The command will look for the action with this idempotency key.
+    pub fn key(&mut self, key_hash: KeyHash) {
+        self.row::<Request>(key_hash);
+    }
+
     /// The command will append to this case.
     pub fn case(&mut self, case: u64) {
         self.row::<CaseRow>(case);
@@ -58,24 +80,46 @@ pub(crate) fn read_head(row: &mut Row<'_>) -> Result<(Head, String)> {
 }
 
 impl<'a> Tx<'a> {
-    pub(crate) fn lock(connection: &'a mut dyn Connection, log: &'a Log) -> Result<Self> {
-        let sql =
-            format!("UPDATE tenants SET seq = seq WHERE tenant = $1 RETURNING {HEAD_COLUMNS}");
-        let locked = connection.all(&sql, &[log.tenant.value()], read_head)?.pop();
-        let (head, note) =
+    pub(crate) fn lock(
+        connection: &'a mut dyn Connection,
+        log: &'a Log,
+        memory: Memory,
+    ) -> Result<Self> {
+        let sql = format!(
+            "UPDATE tenants SET seq = seq WHERE tenant = $1 RETURNING {HEAD_COLUMNS}, keys_indexed"
+        );
+        let read = |row: &mut Row<'_>| Ok((read_head(row)?, row.take()?));
+        let locked = connection.all(&sql, &[log.tenant.value()], read)?.pop();
+        let ((head, note), keys_indexed) =
             locked.ok_or_else(|| StoreError::Corrupt("the tenant is gone".into()))?;
-        // Signing on top of a head that someone has rewound would vouch for their edit.
-        if log.last_signed().as_ref() != Some(&head.tree) {
-            let expected = Checkpoint { size: head.tree.size(), root: head.tree.root() };
+        let (stored_size, Memory { tree, mut caches, mut keys }) = (head.tree.size(), memory);
+        if tree.as_ref() != Some(&head.tree) {
+            // Signing on top of a head that someone has rewound would vouch for their edit.
+            let expected = Checkpoint { size: stored_size, root: head.tree.root() };
             if Checkpoint::verify(&note, log.key.verifier()) != Ok(expected) {
                 let problem =
                     "the log's head does not match its checkpoint; run `counterfoil audit`";
                 return Err(StoreError::Corrupt(problem.into()));
             }
+            caches = Caches::default();
+            // The database was put back, as by a failover, and the keys may be of lost actions.
+            if tree.is_some_and(|tree| tree.size() >= stored_size) {
+                keys = RecentKeys::default();
+            }
         }
-        let (stored_size, now) = (head.tree.size(), (log.clock)());
-        let (entries, caches) = Default::default();
-        Ok(Self { connection, log, head, stored_size, entries, caches, now, changes: 0 })
+        Ok(Self {
+            connection,
+            log,
+            head,
+            stored_size,
+            keys_indexed,
+            keys_caught_up: false,
+            entries: Vec::new(),
+            caches,
+            keys,
+            now: (log.clock)(),
+            changes: 0,
+        })
     }
 
     pub(crate) fn prefetch(&mut self, want: impl FnOnce(&mut Wants)) -> Result<()> {
@@ -127,6 +171,34 @@ impl<'a> Tx<'a> {
         self.set::<T>(key, None);
     }
 
+    /// The `seq` of the action that was made under an idempotency key.
+    pub fn action_with_key(&mut self, key_hash: &KeyHash) -> Result<Option<u64>> {
+        match self.recent_keys()?.get(key_hash) {
+            None => Ok(self.get::<Request>(key_hash)?.map(|request| request.seq)),
+            recent => Ok(recent),
+        }
+    }
+
+    /// Stores an action for the first time, so that its key leads to it.
+    pub fn put_new_action(&mut self, entry: Receipt<'a>, row: ActionRow) -> Result<()> {
+        self.recent_keys()?.add(row.key_hash, row.seq);
+        self.put(entry, row);
+        Ok(())
+    }
+
+    fn recent_keys(&mut self) -> Result<&mut RecentKeys> {
+        if !self.keys_caught_up {
+            self.keys.catch_up(
+                self.connection,
+                self.log.tenant,
+                self.keys_indexed,
+                self.stored_size,
+            )?;
+            self.keys_caught_up = true;
+        }
+        Ok(&mut self.keys)
+    }
+
     /// Changes only when a step is next tried, and by whom. That is no part of the record, so it is
     /// the one write that needs no entry.
     pub fn reschedule(&mut self, to: &Outbox) -> Result<()> {
@@ -175,29 +247,33 @@ impl<'a> Tx<'a> {
         self.connection.put_many(tenant, &tables)
     }
 
-    /// Writes what remains, and signs a checkpoint that covers it.
-    pub(crate) fn finish(mut self) -> Result<()> {
+    /// Writes what remains, and signs a checkpoint that covers it. The result is good only once
+    /// the transaction has committed.
+    pub(crate) fn finish(mut self) -> Result<Memory> {
+        let size = self.next_seq();
+        let has_grown = size > self.stored_size;
+        if has_grown && self.keys_caught_up {
+            let index = Request::cache(&mut self.caches);
+            let whole_below =
+                self.keys.drain(size, |request| index.set(request.key_hash, Some(request)));
+            self.keys_indexed = whole_below.unwrap_or(self.keys_indexed);
+        }
         self.flush()?;
         let Head { tree, last, cases } = &self.head;
-        if tree.size() > self.stored_size {
-            let (size, note) = (tree.size(), self.log.key.checkpoint(tree));
-            let peaks = Value::Bytes(tree.peaks().into());
-            self.connection.exec(
-                &format!(
-                    "UPDATE tenants SET ({HEAD_COLUMNS}) = ($2, $3, $4, $5, $6) WHERE tenant = $1"
-                ),
-                &[
-                    self.log.tenant.value(),
-                    size.value(),
-                    peaks,
-                    last.value(),
-                    cases.value(),
-                    note.value(),
-                ],
-            )?;
+        if has_grown {
+            let sql = format!(
+                "UPDATE tenants SET ({HEAD_COLUMNS}, keys_indexed) = ($2, $3, $4, $5, $6, $7) WHERE tenant = $1"
+            );
+            let (peaks, note) = (Value::Bytes(tree.peaks().into()), self.log.key.checkpoint(tree));
+            let head = [size.value(), peaks, last.value(), cases.value(), note.value()];
+            let params =
+                [&[self.log.tenant.value()], &head[..], &[self.keys_indexed.value()]].concat();
+            self.connection.exec(&sql, &params)?;
         }
-        *self.log.last_signed() = Some(self.head.tree);
-        Ok(())
+        let mut caches = Caches::default();
+        CaseRow::cache(&mut self.caches).hand_over(CaseRow::cache(&mut caches), REMEMBERED_ROWS);
+        Budget::cache(&mut self.caches).hand_over(Budget::cache(&mut caches), REMEMBERED_ROWS);
+        Ok(Memory { tree: Some(self.head.tree), caches, keys: self.keys })
     }
 }
 

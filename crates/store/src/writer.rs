@@ -4,9 +4,11 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 
+use foldhash::HashMap;
 use tokio::sync::{mpsc, oneshot};
 
 use crate::store::{Log, Pool};
+use crate::tx::Memory;
 use crate::{Result, StoreError, Tx, Wants};
 
 const QUEUE: usize = 4096;
@@ -35,12 +37,13 @@ impl Writer {
     pub fn start(pool: Pool) -> Result<Self> {
         let (queue, mut waiting) = mpsc::channel::<Queued>(QUEUE);
         let work = move || {
-            let mut queued = Vec::new();
+            let (mut queued, mut memories) = (Vec::new(), HashMap::<_, Memory>::default());
             while waiting.blocking_recv_many(&mut queued, MAX_BATCH) > 0 {
                 while let Some((log, _)) = queued.first() {
                     let log = log.clone();
                     let of_tenant = queued.extract_if(.., |(other, _)| Arc::ptr_eq(other, &log));
-                    commit(&pool, &log, of_tenant.map(|(_, job)| job).collect());
+                    let memory = memories.entry(log.tenant).or_default();
+                    commit(&pool, &log, memory, of_tenant.map(|(_, job)| job).collect());
                 }
             }
         };
@@ -82,10 +85,10 @@ impl From<StoreError> for Abort {
 
 /// One bad command must not fail its batch. A refusal changes nothing and needs no undoing;
 /// anything worse undoes the batch, and then each command runs alone.
-fn commit(pool: &Pool, log: &Log, mut jobs: Vec<Box<dyn Job>>) {
+fn commit(pool: &Pool, log: &Log, memory: &mut Memory, mut jobs: Vec<Box<dyn Job>>) {
     let (mut started, mut written) = (false, false);
     let attempt = AssertUnwindSafe(|| {
-        pool.write(log, |tx| {
+        pool.write(log, memory, |tx| {
             started = true;
             tx.prefetch(|wants| jobs.iter().for_each(|job| job.want(wants)))?;
             jobs.iter_mut().try_for_each(|job| {
@@ -102,7 +105,7 @@ fn commit(pool: &Pool, log: &Log, mut jobs: Vec<Box<dyn Job>>) {
     match outcome {
         // A commit that reports failure may still have happened, so it is never run again.
         Err(_) if started && !written && jobs.len() > 1 => {
-            jobs.into_iter().for_each(|job| commit(pool, log, vec![job]));
+            jobs.into_iter().for_each(|job| commit(pool, log, memory, vec![job]));
         }
         Err(Abort::Store(error)) => {
             jobs.into_iter().for_each(|job| job.answer(Some(error.clone())))

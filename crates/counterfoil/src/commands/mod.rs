@@ -10,7 +10,7 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::{Context as _, Result};
-use tokio::runtime::Runtime;
+use tokio::runtime::{Builder, Runtime};
 
 use crate::cli::{Cli, Command, Format, Listen, Report};
 use crate::demo;
@@ -26,7 +26,7 @@ pub struct Context {
 pub fn run(Cli { data, json, command }: Cli) -> Result<ExitCode> {
     let is_given = data.is_some();
     let folder = Folder(data.unwrap_or("counterfoil-data".into()));
-    let context = &Context { folder, output: Output { json }, runtime: Runtime::new()? };
+    let context = &Context { folder, output: Output { json }, runtime: runtime()? };
     match command {
         Command::Demo(Listen { listen }) => demo::run(context, &listen, is_given),
         Command::Init => owner::init(context),
@@ -42,6 +42,12 @@ pub fn run(Cli { data, json, command }: Cli) -> Result<ExitCode> {
         Command::Simulator { listen } => demo::simulator(context, &listen),
     }?;
     Ok(ExitCode::SUCCESS)
+}
+
+/// Leaves one core to the store's writer, which every request waits for.
+fn runtime() -> Result<Runtime> {
+    let workers = std::thread::available_parallelism().map_or(1, |cores| cores.get() - 1).max(1);
+    Ok(Builder::new_multi_thread().worker_threads(workers).enable_all().build()?)
 }
 
 /// Reads a file that a person wrote. Some editors begin one with a byte order mark.

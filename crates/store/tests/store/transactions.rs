@@ -1,5 +1,5 @@
 use counterfoil_log::Fields;
-use counterfoil_store::rows::{Budget, Name};
+use counterfoil_store::rows::{ActionRow, Budget, Name, Request, State};
 use counterfoil_store::{Location, Store, StoreError, Tenant, Tx};
 use futures_util::future::join_all;
 use tokio::task::block_in_place;
@@ -16,6 +16,7 @@ on_both!(
     a_case_is_read_newest_first_in_pages,
     a_newer_schema_is_refused,
     a_lost_connection_is_replaced,
+    every_key_is_found_by_every_process_wherever_the_index_stands,
 );
 
 fn spend(tx: &mut Tx) -> Result<i64, StoreError> {
@@ -130,4 +131,54 @@ async fn a_lost_connection_is_replaced(database: Database) {
     }
     assert_eq!(tenant.write(|_| {}, spend).await.unwrap(), 2);
     assert_eq!(spent(&tenant).await, Some(2));
+}
+
+async fn every_key_is_found_by_every_process_wherever_the_index_stands(database: Database) {
+    let key = |seq: u64| {
+        u128::from(seq).wrapping_mul(0x9e37_79b9_7f4a_7c15_f39c_c060_5ced_c835).to_be_bytes()
+    };
+    let add = move |tx: &mut Tx| {
+        for _ in 0..4000 {
+            let entry = tx.append(0, &event("action"), Fields::none())?;
+            let (seq, key_hash, state) = (entry.seq, key(entry.seq), State::Denied);
+            tx.put_new_action(
+                entry,
+                ActionRow {
+                    seq,
+                    key_hash,
+                    fingerprint: [0; 16],
+                    state,
+                    decided: seq,
+                    progress: None,
+                },
+            )?;
+        }
+        Ok::<_, StoreError>(())
+    };
+    let check = move |tx: &mut Tx| {
+        let size = tx.next_seq();
+        for seq in (0..size).step_by(499).chain([size - 1]) {
+            assert_eq!(tx.action_with_key(&key(seq))?, Some(seq));
+        }
+        tx.action_with_key(&key(size))
+    };
+    // The first process gathers keys and starts to write them, and the second takes over.
+    let (first, second, idle) = (open(&database, 1), open(&database, 1), open(&database, 1));
+    for round in 0..13 {
+        if round < 10 { &first } else { &second }.write(|_| {}, add).await.unwrap();
+        let undone =
+            move |tx: &mut Tx| add(tx).and(Err::<(), _>(StoreError::Internal("undone".into())));
+        if round == 2 {
+            first.write(|_| {}, undone).await.unwrap_err();
+        }
+        let watchers = [&first, &open(&database, 1), &idle];
+        for tenant in &watchers[..if round % 12 == 0 { 3 } else { 2 }] {
+            assert_eq!(tenant.write(|_| {}, check).await.unwrap(), None, "round {round}");
+        }
+    }
+    let indexed = first.read(move |reader| reader.get::<Request>(&key(0))).await.unwrap();
+    assert_eq!(indexed.map(|request| request.seq), Some(0));
+    // Below the mark, the index alone must do.
+    database.sql("DELETE FROM actions WHERE seq < 36000").await;
+    assert_eq!(open(&database, 1).write(|_| {}, check).await.unwrap(), None);
 }
