@@ -1,4 +1,4 @@
--- One text for SQLite and PostgreSQL. On SQLite, `/* clustered */` becomes WITHOUT ROWID.
+-- One text for SQLite and PostgreSQL. A comment that starts with `sqlite:` is SQL on SQLite.
 -- Instants are milliseconds since 1970, dates are YYYY-MM-DD, and amounts are minor units.
 
 -- A tenant, with the head of its log. Every write locks this row first.
@@ -13,7 +13,7 @@ CREATE TABLE tenants (
     checkpoint TEXT NOT NULL,
     -- `requests` holds the key of every action below this seq.
     keys_indexed BIGINT NOT NULL DEFAULT 0
-) /* clustered */;
+) /* sqlite: WITHOUT ROWID */;
 
 CREATE TABLE entries (
     tenant BIGINT NOT NULL,
@@ -35,7 +35,7 @@ CREATE TABLE cases (
     last_hash BYTEA NOT NULL,
     last_seq BIGINT NOT NULL,
     PRIMARY KEY (tenant, id)
-) /* clustered */;
+) /* sqlite: WITHOUT ROWID */;
 
 -- Grants, signers and the policy are read from their log entries, so an audit covers them.
 -- This table only says which entry a name leads to.
@@ -44,28 +44,28 @@ CREATE TABLE names (
     name TEXT NOT NULL,
     seq BIGINT NOT NULL,
     PRIMARY KEY (tenant, name)
-) /* clustered */;
+) /* sqlite: WITHOUT ROWID */;
 
 CREATE TABLE tokens (
     tenant BIGINT NOT NULL,
     hash BYTEA NOT NULL,
     seq BIGINT NOT NULL,
     PRIMARY KEY (tenant, hash)
-) /* clustered */;
+) /* sqlite: WITHOUT ROWID */;
 
 CREATE TABLE orders (
     tenant BIGINT NOT NULL,
     order_id TEXT NOT NULL,
     case_id BIGINT NOT NULL,
     PRIMARY KEY (tenant, order_id)
-) /* clustered */;
+) /* sqlite: WITHOUT ROWID */;
 
 CREATE TABLE requests (
     tenant BIGINT NOT NULL,
     key_hash BYTEA NOT NULL,
     seq BIGINT NOT NULL,
     PRIMARY KEY (tenant, key_hash)
-) /* clustered */;
+) /* sqlite: WITHOUT ROWID */;
 
 CREATE TABLE actions (
     tenant BIGINT NOT NULL,
@@ -76,7 +76,7 @@ CREATE TABLE actions (
     decided BIGINT NOT NULL,
     progress TEXT,
     PRIMARY KEY (tenant, seq)
-) /* clustered */;
+) /* sqlite: WITHOUT ROWID */;
 
 CREATE TABLE budgets (
     tenant BIGINT NOT NULL,
@@ -84,7 +84,7 @@ CREATE TABLE budgets (
     used_minor BIGINT NOT NULL,
     orders BIGINT NOT NULL,
     PRIMARY KEY (tenant, mandate)
-) /* clustered */;
+) /* sqlite: WITHOUT ROWID */;
 
 CREATE TABLE refunds (
     tenant BIGINT NOT NULL,
@@ -97,10 +97,10 @@ CREATE TABLE refunds (
     refund_id TEXT,
     paid_at BIGINT NOT NULL,
     PRIMARY KEY (tenant, action)
-) /* clustered */;
+) /* sqlite: WITHOUT ROWID */;
 CREATE INDEX refunds_by_order ON refunds (tenant, order_id, currency);
 CREATE INDEX refunds_by_session ON refunds (tenant, session, currency);
-CREATE INDEX refunds_by_time ON refunds (tenant, currency, paid_at, amount_minor);
+CREATE INDEX refunds_by_time ON refunds (tenant, paid_at, currency, amount_minor);
 
 CREATE TABLE reviews (
     tenant BIGINT NOT NULL,
@@ -110,7 +110,7 @@ CREATE TABLE reviews (
     opened_at BIGINT NOT NULL,
     expires_at BIGINT,
     PRIMARY KEY (tenant, seq)
-) /* clustered */;
+) /* sqlite: WITHOUT ROWID */;
 CREATE INDEX reviews_by_state ON reviews (tenant, state, seq);
 
 CREATE TABLE outbox (
@@ -123,7 +123,7 @@ CREATE TABLE outbox (
     leased_until BIGINT,
     review BIGINT,
     PRIMARY KEY (tenant, action)
-) /* clustered */;
+) /* sqlite: WITHOUT ROWID */;
 CREATE INDEX outbox_by_time ON outbox (tenant, due_at);
 
 CREATE TABLE journals (
@@ -136,7 +136,7 @@ CREATE TABLE journals (
     lines TEXT NOT NULL,
     hash BIGINT NOT NULL,
     PRIMARY KEY (tenant, id)
-) /* clustered */;
+) /* sqlite: WITHOUT ROWID */;
 CREATE INDEX journals_opening ON journals (tenant, currency, id) WHERE kind <> 'movement';
 
 -- A movement has the id of its journal. `payee` and `note` are erasable: no digest covers them.
@@ -157,7 +157,7 @@ CREATE TABLE movements (
     payee TEXT NOT NULL,
     note TEXT NOT NULL,
     PRIMARY KEY (tenant, id)
-) /* clustered */;
+) /* sqlite: WITHOUT ROWID */;
 CREATE INDEX movements_by_date ON movements (tenant, source, date);
 
 -- The entries that hold PayPal's word on the balance.
@@ -165,4 +165,4 @@ CREATE TABLE statements (
     tenant BIGINT NOT NULL,
     seq BIGINT NOT NULL,
     PRIMARY KEY (tenant, seq)
-) /* clustered */;
+) /* sqlite: WITHOUT ROWID */;

@@ -7,9 +7,8 @@ use counterfoil_log::{Event, Fields};
 use jiff::Timestamp;
 use jiff::civil::Date;
 
-use crate::reader::{ENTRIES, read_entry};
 use crate::sql::Type::{Integer, Text};
-use crate::sql::{Column, Row, Rows, Shape, Value};
+use crate::sql::{Column, Row, Rows, Shape, Value, by_index};
 use crate::{Logged, Reader, Receipt, Result, StoreError, Tx};
 
 const PAGE: u64 = 4096;
@@ -144,8 +143,9 @@ impl Reader<'_> {
         through: Date,
     ) -> Result<Vec<Movement>> {
         let filter = "source = $2 AND date >= $3 AND date <= $4";
-        self.rows(
+        self.rows_by(
             MOVEMENTS,
+            Some("movements_by_date"),
             filter,
             &[source.value(), from.value(), through.value()],
             read_movement,
@@ -162,9 +162,12 @@ impl Reader<'_> {
         &mut self,
         statement: &Statement,
     ) -> Result<Option<(i64, Date, Timestamp)>> {
-        let sql = "SELECT CAST(SUM(net_minor) AS BIGINT), MIN(date), MIN(at) FROM movements \
+        let index = by_index("movements_by_date");
+        let sql = &format!(
+            "SELECT CAST(SUM(net_minor) AS BIGINT), MIN(date), MIN(at) FROM movements {index} \
                    WHERE tenant = $1 AND source IN ('action', 'file') AND date <= $2 \
-                   AND currency = $3 AND at < $4 HAVING COUNT(*) > 0";
+                   AND currency = $3 AND at < $4 HAVING COUNT(*) > 0"
+        );
         // An earlier instant may be written as a later day in another zone.
         let last_day = statement.first_date.saturating_add(jiff::Span::new().days(2));
         let currency = statement.opening.currency();
@@ -177,15 +180,17 @@ impl Reader<'_> {
 
     /// The currency's latest opening journal, or the reversal that cancelled it.
     pub fn latest_opening(&mut self, currency: Currency) -> Result<Option<Journal>> {
-        let filter = "kind <> 'movement' AND currency = $2 ORDER BY currency DESC, id DESC LIMIT 1";
-        let found = self.rows(JOURNALS, filter, &[currency.value()], read_journal)?.pop();
+        let filter = "kind <> 'movement' AND currency = $2 ORDER BY id DESC LIMIT 1";
+        let found = self
+            .rows_by(JOURNALS, Some("journals_opening"), filter, &[currency.value()], read_journal)?
+            .pop();
         Ok(found.map(|(_, journal, _)| journal))
     }
 
     /// The events that hold statements, in the order that they were recorded.
     pub fn statement_events(&mut self) -> Result<Vec<Event>> {
-        let filter = "seq IN (SELECT seq FROM statements WHERE tenant = $1) ORDER BY seq";
-        self.rows(ENTRIES, filter, &[], |row| Ok(Logged::parse(read_entry(row)?)?.event))
+        let entries = self.entries_at("SELECT seq FROM statements WHERE tenant = $1", &[])?;
+        entries.into_iter().map(|entry| Ok(Logged::parse(entry)?.event)).collect()
     }
 
     pub fn for_each_journal(&mut self, mut each: impl FnMut(&Journal)) -> Result<()> {

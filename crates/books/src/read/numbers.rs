@@ -8,17 +8,19 @@ use super::vocabulary::Field;
 
 const AMOUNTS: [Field; 4] = [Field::Gross, Field::Fee, Field::Net, Field::Balance];
 
-/// The file's decimal mark, from a cell that ends in a mark and other than three digits.
+/// The file's decimal mark, for the cells that do not show their own.
 ///
-/// With no such cell, every mark separates thousands: no PayPal currency has three decimals.
+/// If none does, every mark separates thousands: no PayPal currency has three decimals.
 pub fn decimal_mark(table: &Table) -> Option<char> {
-    let mut cells = table.records().flat_map(|record| AMOUNTS.map(|field| record.cell(field)));
-    cells.find_map(|cell| {
-        let number = cell.trim_end_matches(|c: char| !c.is_ascii_digit());
-        let whole = number.trim_end_matches(|c: char| c.is_ascii_digit());
-        let mark = whole.chars().next_back().filter(|mark| matches!(mark, '.' | ','))?;
-        (number.len() - whole.len() != 3).then_some(mark)
-    })
+    table.records().flat_map(|record| AMOUNTS.map(|field| record.cell(field))).find_map(own_mark)
+}
+
+/// A last mark that is followed by other than three digits can only be the decimal mark.
+fn own_mark(cell: &str) -> Option<char> {
+    let number = cell.trim_end_matches(|c: char| !c.is_ascii_digit());
+    let whole = number.trim_end_matches(|c: char| c.is_ascii_digit());
+    let mark = whole.chars().next_back().filter(|mark| matches!(mark, '.' | ','))?;
+    (number.len() - whole.len() != 3).then_some(mark)
 }
 
 /// The cell's amount, or `None` if it is blank or holds the old layout's `...`.
@@ -32,12 +34,9 @@ pub fn amount(
     if matches!(cell, "" | "..." | "…") {
         return Ok(None);
     }
-    let not_an_amount = || match mark {
-        Some(mark) => {
-            record.bad(field, &format!("is not an amount with the file's decimal mark {mark:?}"))
-        }
-        None => record.bad(field, "is not an amount"),
-    };
+    // A spreadsheet may have respelt some columns and left others as text.
+    let mark = own_mark(cell).or(mark);
+    let not_an_amount = || record.bad(field, "is not an amount");
     match Money::parse_reported(&plain(cell, mark, currency).ok_or_else(not_an_amount)?, currency) {
         Ok(amount) => Ok(Some(amount)),
         Err(MoneyError::Overflow) => Err(record.bad(field, "is too large")),
@@ -58,7 +57,7 @@ fn plain(cell: &str, mark: Option<char>, currency: Currency) -> Option<String> {
 
     let mut plain = String::with_capacity(number.len() + 3);
     plain.extend(negative.then_some('-'));
-    // Groups are checked, or a stray `12,5` in a file of points would pass for 125.
+    // Groups are checked, or `1.2.5` would pass for 12.50.
     let mut groups =
         whole.split(|c: char| matches!(c, '.' | ',' | '\'' | '’') || c.is_whitespace());
     let first = groups.next()?;

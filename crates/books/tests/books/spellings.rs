@@ -38,6 +38,7 @@ fn every_spelling_gives_the_same_movements() {
         edited(&[("1500.00", "\"$1,500.00\""), ("-50.10", "(50.10)"), ("-20.00", "−20.00 USD")]),
         edited(&[("13:30:00", "1:30 PM"), ("09:00:00", "9:00:00 AM")]),
         edited(&[("PST", "GMT-08:00"), ("PDT", "America/Los_Angeles")]),
+        edited(&[("-50.10", "\"-50,1\"")]),
         edited(&[("Net,", "Unread,")]),
         edited(&[("Fee,", "Unread,")]),
         edited(&[("Gross,", "Unread,")]),
@@ -98,7 +99,7 @@ fn a_refusal_names_the_line_and_the_cause() {
         (&[("1529.90", "1529.91"), ("Café", "\"two\nlines\"")], "line 5: the balance was"),
         (&[("1500.00", "1500.01")], "line 2: gross 1500.01 USD plus fee -50.10 USD is not the net"),
         (&[("-50.10", "-50.101")], "line 2: the fee \"-50.101\" has more decimal places"),
-        (&[("-50.10", "\"-50,1\"")], "line 2: the fee \"-50,1\" is not an amount"),
+        (&[("-50.10", "-5.0.10")], "line 2: the fee \"-5.0.10\" is not an amount"),
         (
             &[("1500.00", "99999999999999999999.00")],
             "line 2: the gross \"99999999999999999999.00\" is too large",

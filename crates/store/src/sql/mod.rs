@@ -77,6 +77,13 @@ pub struct Rows<'a> {
 
 pub type EachRow<'a> = &'a mut dyn FnMut(Row<'_>) -> Result<()>;
 
+/// Follows a table's name in any query that is not by primary key.
+///
+/// SQLite assumes that `tenant = $1` leaves a handful of rows, and would scan them all.
+pub fn by_index(index: &str) -> String {
+    format!("/* sqlite: INDEXED BY {index} */")
+}
+
 /// A blocking connection. Parameters are written `$1`, `$2`.
 pub trait Connection: Send {
     fn begin(&mut self, mode: Mode) -> Result<()>;

@@ -44,10 +44,15 @@ impl Sqlite {
         Ok(Self(connection))
     }
 
-    /// SQLite numbers `$n` by first appearance, and `?n` as written.
     fn prepare(&self, sql: &str) -> Result<CachedStatement<'_>> {
-        Ok(self.0.prepare_cached(&sql.replace('$', "?"))?)
+        Ok(self.0.prepare_cached(&dialect(sql))?)
     }
+}
+
+/// SQLite numbers `$n` by first appearance, and `?n` as written.
+fn dialect(sql: &str) -> String {
+    let sql = sql.replace('$', "?");
+    if sql.contains("/* sqlite:") { sql.replace("/* sqlite:", "").replace("*/", "") } else { sql }
 }
 
 fn wait(tries: i32) -> bool {
@@ -61,7 +66,7 @@ impl Connection for Sqlite {
     }
 
     fn script(&mut self, sql: &str) -> Result<()> {
-        Ok(self.0.execute_batch(&sql.replace("/* clustered */", "WITHOUT ROWID"))?)
+        Ok(self.0.execute_batch(&dialect(sql))?)
     }
 
     fn query(&mut self, sql: &str, params: &[Value], each: EachRow) -> Result<()> {
