@@ -9,6 +9,7 @@ use std::hash::BuildHasher;
 use counterfoil_core::Money;
 use foldhash::HashMap;
 use jiff::Timestamp;
+use jiff::tz::TimeZone;
 
 use crate::{Account, Movement, Source};
 
@@ -17,6 +18,9 @@ pub const MATCH_WINDOW_DAYS: i64 = 14;
 
 /// The widest gap between two time zones.
 const ZONE_SPREAD_MINUTES: i64 = 26 * 60;
+
+/// The old layout has one name for all of these.
+const HOLDS: [Account; 3] = [Account::HELD, Account::RESERVE, Account::DISPUTED];
 
 /// Holds incoming movements against booked ones, in time linear in both.
 pub struct Matcher<'a> {
@@ -133,7 +137,8 @@ fn minute(movement: &Movement) -> i64 {
 /// Layouts and languages name one type differently, and some of their names are unknown to us.
 fn same_kind(a: &Movement, b: &Movement) -> bool {
     let sides = [a.other_side(), b.other_side()];
-    a.net == b.net && (sides[0] == sides[1] || sides.contains(&Account::SUSPENSE))
+    let both_holds = sides.iter().all(|side| HOLDS.contains(side));
+    a.net == b.net && (sides[0] == sides[1] || both_holds || sides.contains(&Account::SUSPENSE))
 }
 
 fn same_under_id(a: &Movement, b: &Movement) -> bool {
@@ -144,15 +149,23 @@ fn same_under_id(a: &Movement, b: &Movement) -> bool {
     if a.transaction_id.is_none() || a.transaction_id != b.transaction_id {
         return false;
     }
-    // Money can be held, released and held again under one id. Only the time tells those apart,
-    // and a change of zone moves the time by whole quarters of an hour.
-    let repeats = |movement: &Movement| {
-        [Account::HELD, Account::RESERVE, Account::DISPUTED, Account::SUSPENSE]
-            .contains(&movement.other_side())
-    };
+    // Money can be held, released and held again under one id. Only the time tells those apart.
+    let repeats = |side| HOLDS.contains(&side) || side == Account::SUSPENSE;
+    !(repeats(a.other_side()) && repeats(b.other_side())) || same_time(a, b)
+}
+
+fn same_time(a: &Movement, b: &Movement) -> bool {
     let minutes = (minute(a) - minute(b)).abs();
-    let timed = a.time.is_some() && b.time.is_some();
-    !(repeats(a) && repeats(b)) || minutes <= ZONE_SPREAD_MINUTES && (!timed || minutes % 15 == 0)
+    let Some((a_time, b_time)) = a.time.zip(b.time) else { return minutes <= ZONE_SPREAD_MINUTES };
+    // An unknown zone was taken as UTC, which is wrong by whole quarters of an hour.
+    let read_as_utc =
+        |movement: &Movement, time| TimeZone::UTC.to_datetime(movement.at).time() == time;
+    let may_be_shifted = read_as_utc(a, a_time) || read_as_utc(b, b_time);
+    minutes == 0
+        || may_be_shifted
+            && minutes <= ZONE_SPREAD_MINUTES
+            && minutes % 15 == 0
+            && a_time.second() == b_time.second()
 }
 
 fn same_without_id(a: &Movement, b: &Movement) -> bool {

@@ -40,7 +40,7 @@ pub struct Parts {
     pub(crate) verifier_key: String,
     /// What a token stands for never changes, so nothing here goes stale.
     pub(crate) callers: Cache<Hash, Caller>,
-    /// The party id of our own PayPal account, which never changes once it is known.
+    /// The party id of the books' PayPal account, once the credentials are known to be its own.
     pub(crate) own_party: OnceLock<i64>,
     /// Scans of everything take turns, so that they cannot occupy every connection.
     pub(crate) scans: tokio::sync::Mutex<()>,
@@ -84,7 +84,8 @@ impl Engine {
         self.paypal.is_some()
     }
 
-    pub(crate) fn paypal(&self) -> Result<&Client> {
+    /// The client, whoever's it is. Only `account` may use it so: all else goes through `paypal`.
+    pub(crate) fn unchecked_paypal(&self) -> Result<&Client> {
         self.paypal.as_ref().ok_or(Error::NoPayPal)
     }
 

@@ -4,6 +4,7 @@
 //! PayPal.
 
 mod access;
+mod account;
 mod actions;
 mod audit;
 mod books;

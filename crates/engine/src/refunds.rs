@@ -45,7 +45,7 @@ impl Engine {
     /// Reads the orders that the backend named. The agent's own text is never sent to PayPal.
     pub(crate) async fn find_capture(&self, orders: &[String], refund: &Refund) -> Result<Lookup> {
         let Some(capture_id) = &refund.capture_id else { return Ok(Lookup::Absent) };
-        let paypal = self.paypal()?;
+        let paypal = self.paypal().await?;
         let mut failure = None;
         for read in join_all(orders.iter().map(|id| paypal.order(id))).await {
             match read {

@@ -80,6 +80,16 @@ impl Client {
         Ok(Self { http: builder.build()?, base, config, token: Mutex::default() })
     }
 
+    /// Tells this app and environment from any other. It holds no secret.
+    pub fn identity(&self) -> String {
+        format!("{} {}", self.base, self.config.client_id)
+    }
+
+    /// Obtains a token, unless one is in hand.
+    pub async fn sign_in(&self) -> Result<(), Error> {
+        self.token(None).await.map(drop)
+    }
+
     /// A read changes nothing, so a brief failure is tried again here.
     pub(crate) async fn get<T: DeserializeOwned>(
         &self,

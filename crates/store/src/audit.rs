@@ -1,5 +1,6 @@
 //! Holding the stored log and books against their hashes, tags and checkpoint.
 
+use std::collections::BTreeSet;
 use std::vec;
 
 use counterfoil_books::SliceDigest;
@@ -62,6 +63,7 @@ impl Reader<'_> {
 
     fn check_all(&mut self, key: &LogKey) -> Result<Audit, Stop> {
         let (mut auditor, mut journals) = (Auditor::new(key), Journals::default());
+        let mut statements = BTreeSet::new();
         loop {
             let from = first_unread(auditor.next_seq());
             let read = |row: &mut Row<'_>| Ok(read_entry(row).ok());
@@ -73,8 +75,10 @@ impl Reader<'_> {
             for entry in page {
                 let unreadable = || Fault::at(auditor.next_seq(), "the entry is unreadable");
                 let entry = entry.ok_or_else(unreadable)?;
-                if auditor.check(&entry)? == "journals" {
-                    self.check_journals(entry, &mut journals)?;
+                match auditor.check(&entry)? {
+                    "journals" => self.check_journals(entry, &mut journals)?,
+                    "import" | "balances" => _ = statements.insert(entry.seq.cast_signed()),
+                    _ => {}
                 }
             }
         }
@@ -92,6 +96,12 @@ impl Reader<'_> {
             return Err(Fault::at(end, "the log's stored head does not match its entries").into());
         }
         self.check_case_heads(auditor.heads().1)?;
+        let sql = "SELECT seq FROM statements WHERE tenant = $1";
+        let listed = self.connection.all(sql, &[self.tenant.value()], |row| row.take::<i64>())?;
+        if let Some(seq) = statements.symmetric_difference(&listed.into_iter().collect()).next() {
+            let problem = "the list of PayPal's statements is wrong about this entry";
+            return Err(Fault::at(u64::try_from(*seq).unwrap_or(0), problem).into());
+        }
 
         if self.next_booking(&mut journals)?.is_some() {
             return Err(bad_journal(end, journals.checked + 1, "is in no entry"));

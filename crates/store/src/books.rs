@@ -135,21 +135,18 @@ impl Reader<'_> {
         Ok(self.connection.scalar::<u64>(sql, &[self.tenant.value()])?.unwrap_or(0) + 1)
     }
 
-    /// One source's movements dated `from` to `through`, in the order of booking within each day.
+    /// One source's movements dated `from` to `through`, of one net amount if that is given.
     pub fn movements(
         &mut self,
         source: Source,
         from: Date,
         through: Date,
+        net_minor: Option<i64>,
     ) -> Result<Vec<Movement>> {
-        let filter = "source = $2 AND date >= $3 AND date <= $4";
-        self.rows_by(
-            MOVEMENTS,
-            Some("movements_by_date"),
-            filter,
-            &[source.value(), from.value(), through.value()],
-            read_movement,
-        )
+        let filter =
+            "source = $2 AND date >= $3 AND date <= $4 AND net_minor = COALESCE($5, net_minor)";
+        let params = [source.value(), from.value(), through.value(), net_minor.value()];
+        self.rows_by(MOVEMENTS, Some("movements_by_date"), filter, &params, read_movement)
     }
 
     /// The movements of journal `first` and later ones.

@@ -139,7 +139,7 @@ struct Memos<'a> {
     statuses: HashMap<&'a str, Status>,
     /// Each currency's latest balance.
     balances: HashMap<Currency, Money>,
-    /// With neither column to go by: the rows that may have an earlier, pending copy.
+    /// With no impacts to go by: the rows that may have an earlier, pending copy.
     settled: HashSet<(&'a str, Money)>,
 }
 
@@ -153,7 +153,7 @@ impl<'a> Memos<'a> {
             balances: HashMap::default(),
             settled: HashSet::default(),
         };
-        if !memos.has_impacts && !memos.has_balances {
+        if !memos.has_impacts {
             for (record, row) in table.records().zip(amounts) {
                 if memos.status(record) != Status::Pending && !row.meaning.is_memo() {
                     memos.settled.extend(transaction_id(record).zip(row.net));
@@ -182,8 +182,17 @@ impl<'a> Memos<'a> {
         row.meaning.is_memo()
             || match self.status(record) {
                 Status::Denied => true,
+                // A payment in is not ours until it completes. A pending withdrawal has left.
                 Status::Pending => {
-                    transaction_id(record).is_some_and(|id| self.settled.contains(&(id, net)))
+                    let is_receipt = net.minor() > 0
+                        && matches!(row.meaning, Meaning::Payment | Meaning::Donation);
+                    let completes =
+                        transaction_id(record).is_some_and(|id| self.settled.contains(&(id, net)));
+                    if self.has_balances {
+                        is_receipt && completes
+                    } else {
+                        is_receipt || completes
+                    }
                 }
                 Status::Other => false,
             }

@@ -27,38 +27,31 @@ pub fn read(
     order: Option<DateOrder>,
 ) -> Result<(Vec<Date>, Direction), ReadError> {
     let disorder = |dates: &[Date], direction| disorder(dates, amounts, direction);
-    let dates = match order {
-        Some(order) => reading(table, order)?,
-        None => {
-            match (reading(table, DateOrder::DayFirst), reading(table, DateOrder::MonthFirst)) {
-                (Ok(dates), Err(_)) | (Err(_), Ok(dates)) => dates,
-                // The reading that got further is the likelier one, so its line is the bad one.
-                (Err(day_first), Err(month_first)) => {
-                    let line = |error: &_| {
-                        if let ReadError::Line { line, .. } = error { *line } else { 0 }
-                    };
-                    return Err(std::cmp::max_by_key(day_first, month_first, line));
-                }
-                (Ok(day_first), Ok(month_first)) => {
-                    let differs = day_first.iter().zip(&month_first).position(|(a, b)| a != b);
-                    let differs = differs.map(|index| table.record(index));
-                    let in_order = |dates| directions.iter().any(|way| disorder(dates, *way) == 0);
-                    // Only slashes leave doubt. PayPal writes points and dashes day first.
-                    match differs.filter(|record| record.cell(Field::Date).contains('/')) {
-                        None => day_first,
-                        Some(record) => match (in_order(&day_first), in_order(&month_first)) {
-                            (true, false) => day_first,
-                            (false, true) => month_first,
-                            _ => {
-                                let text = record.cell(Field::Date).into();
-                                return Err(ReadError::AmbiguousDates {
-                                    line: record.line(),
-                                    text,
-                                });
-                            }
-                        },
+    let dates = match (reading(table, DateOrder::DayFirst), reading(table, DateOrder::MonthFirst)) {
+        (Ok(dates), Err(_)) | (Err(_), Ok(dates)) => dates,
+        // The reading that got further is the likelier one, so its line is the bad one.
+        (Err(day_first), Err(month_first)) => {
+            let line = |error: &_| if let ReadError::Line { line, .. } = error { *line } else { 0 };
+            return Err(std::cmp::max_by_key(day_first, month_first, line));
+        }
+        (Ok(day_first), Ok(month_first)) => {
+            let differs = day_first.iter().zip(&month_first).position(|(a, b)| a != b);
+            let differs = differs.map(|index| table.record(index));
+            let in_order = |dates| directions.iter().any(|way| disorder(dates, *way) == 0);
+            // Only slashes leave doubt. PayPal writes points and dashes day first.
+            match differs.filter(|record| record.cell(Field::Date).contains('/')) {
+                None => day_first,
+                // One flag serves several files, so it counts only where a file leaves doubt.
+                Some(record) => match (in_order(&day_first), in_order(&month_first), order) {
+                    (true, false, _) => day_first,
+                    (false, true, _) => month_first,
+                    (.., Some(DateOrder::DayFirst)) => day_first,
+                    (.., Some(DateOrder::MonthFirst)) => month_first,
+                    (.., None) => {
+                        let text = record.cell(Field::Date).into();
+                        return Err(ReadError::AmbiguousDates { line: record.line(), text });
                     }
-                }
+                },
             }
         }
     };

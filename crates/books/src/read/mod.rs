@@ -90,10 +90,11 @@ pub fn read(bytes: impl AsRef<[u8]>, order: Option<DateOrder>) -> Result<Export,
 
     let [forward, backward] = [Direction::OldestFirst, Direction::NewestFirst]
         .map(|direction| chain::follow(&table, &amounts, direction));
-    // When the balances fit both ways or neither, the dates choose.
+    // When the balances fit both ways or neither, the dates choose, and then the layout.
     let directions: &[_] = match (forward.is_ok(), backward.is_ok()) {
         (true, false) => &[Direction::OldestFirst],
         (false, true) => &[Direction::NewestFirst],
+        _ if table.is_old_layout => &[Direction::NewestFirst, Direction::OldestFirst],
         _ => &[Direction::OldestFirst, Direction::NewestFirst],
     };
     let dated = dates::read(&table, &amounts, directions, order);

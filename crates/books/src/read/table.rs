@@ -16,6 +16,8 @@ type Positions = [Option<usize>; Field::COUNT];
 
 /// The trimmed cells of every transaction row, in one buffer.
 pub struct Table {
+    /// The old Download History has a space after each comma of its header.
+    pub is_old_layout: bool,
     positions: Positions,
     text: String,
     /// Where each cell starts in `text`, row by row, and then where the last one ends.
@@ -42,6 +44,7 @@ impl Table {
         let body = &text.as_bytes()[start..];
         let mut reader = reader(body, separator);
         let mut table = Self {
+            is_old_layout: false,
             positions,
             text: String::with_capacity(body.len()),
             bounds: vec![0],
@@ -52,6 +55,7 @@ impl Table {
             reader.read_record(row).expect("flexible CSV in decoded text always reads")
         };
         next(&mut header);
+        table.is_old_layout = header.iter().skip(1).take(2).all(|name| name.starts_with(' '));
         while next(&mut row) {
             // The reader's position is that of any line ends that it skipped to reach the row.
             let position = row.position().expect("a row that was read has a position");
@@ -178,6 +182,14 @@ fn find_header(text: &str) -> Result<Header, ReadError> {
                 (has(Field::Type) || has(Field::Code), "a Type or Description column"),
                 (has(Field::Currency), "a Currency column"),
                 (has(Field::Gross) || has(Field::Net), "a Gross, Net or Amount column"),
+                (
+                    [Field::Fee, Field::Net, Field::Balance].into_iter().any(has)
+                        || names
+                            .iter()
+                            .filter_map(vocabulary::column)
+                            .any(|column| column.is_amount),
+                    "a Fee or Net column, without which Gross does not say what the balance gained",
+                ),
                 // A bank's statement has all of the above.
                 (
                     has(Field::Zone) || has(Field::Id) || has(Field::Fee) && has(Field::Net),
@@ -187,7 +199,7 @@ fn find_header(text: &str) -> Result<Header, ReadError> {
             let met = needs.iter().filter(|(met, _)| *met).count();
             match needs.iter().find(|(met, _)| !met) {
                 None => return Ok(Header { start, line, separator, positions }),
-                Some((_, missing)) if met > closest.0.max(2) => closest = (met, missing),
+                Some((_, missing)) if met > closest.0.max(3) => closest = (met, missing),
                 Some(_) => {}
             }
         }

@@ -37,6 +37,8 @@ pub struct Column {
     pub field: Field,
     /// A statement's type column is named "Description", which other layouts use for the item.
     pub is_description: bool,
+    /// The personal download's "Amount" is the net when there is no other figure.
+    pub is_amount: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -56,7 +58,8 @@ static COLUMNS: LazyLock<HashMap<String, Column>> = LazyLock::new(|| {
     load(include_str!("../../data/headers.csv"), |row| {
         let field = row[2].parse().ok().filter(|_| &row[3] != "personal" || &row[2] != "item")?;
         let is_description = field == Field::Type && &row[3] == "statement";
-        Some((fold(&row[1]), Column { field, is_description }))
+        let is_amount = field == Field::Gross && &row[3] == "personal";
+        Some((fold(&row[1]), Column { field, is_description, is_amount }))
     })
 });
 

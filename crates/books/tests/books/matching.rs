@@ -6,7 +6,7 @@ use crate::export;
 fn movements(rows: &[&str]) -> Vec<Movement> {
     let rows = rows.iter().map(|row| format!("2025-03-{},USD\n", row.replacen(' ', ",", 2)));
     export(&format!(
-        "Date,Time,TimeZone,Type,Gross,Transaction ID,Invoice Number,Currency\n{}",
+        "Date,Time,TimeZone,Type,Net,Transaction ID,Invoice Number,Currency\n{}",
         rows.collect::<String>()
     ))
     .movements
@@ -49,7 +49,10 @@ fn equal_rows_without_ids_are_counted() {
 fn a_second_hold_or_a_chargeback_under_one_id_is_new() {
     let booked = movements(&["01 09:00:00 PST,Payment Hold,-5.00,A,"]);
     assert_eq!(new(&booked, &["01 18:00:00 CET,Payment Hold,-5.00,A,"]), [false]);
-    assert_eq!(new(&booked, &["02 08:07:00 PST,Payment Hold,-5.00,A,"]), [true]);
+    assert_eq!(new(&booked, &["01 22:30:00 IST,Payment Hold,-5.00,A,"]), [false]);
+    assert_eq!(new(&booked, &["01 09:00:00 PST,Reserve Hold,-5.00,A,"]), [false]);
+    assert_eq!(new(&booked, &["02 08:15:00 PST,Payment Hold,-5.00,A,"]), [true]);
+    assert_eq!(new(&booked, &["02 08:15:40 UTC,Payment Hold,-5.00,A,"]), [true]);
     assert_eq!(new(&booked, &["09 09:00:00 PST,Payment Hold,-5.00,A,"]), [true]);
     assert_eq!(new(&booked, &["01 09:00:00 PST,Chargeback,-5.00,A,"]), [true]);
 }

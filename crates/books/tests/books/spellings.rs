@@ -130,10 +130,52 @@ fn other_files_are_not_taken_for_exports() {
 
 #[test]
 fn with_no_balance_a_pending_copy_of_a_payment_counts_once() {
-    let text = "Date,Type,Status,Currency,Gross,Transaction ID
+    let text = "Date,Type,Status,Currency,Net,Transaction ID
 2025-01-02,Website Payment,Pending,USD,10.00,A
 2025-01-05,Website Payment,Completed,USD,10.00,A
 2025-01-06,Website Payment,Denied,USD,99.00,B
+2025-01-06,Website Payment,Pending,USD,99.00,D
 2025-01-07,General Withdrawal,Pending,USD,-4.00,C";
     assert_eq!(crate::balances(&export(text))[0], "Assets:PayPal:Available 6.00 USD");
+}
+
+#[test]
+fn a_pending_copy_in_the_first_row_is_not_a_second_sale() {
+    let text = "Date,Type,Status,Currency,Net,Transaction ID,Balance
+2025-01-02,Website Payment,Pending,USD,10.00,A,80.00
+2025-01-05,Website Payment,Completed,USD,10.00,A,90.00";
+    assert_eq!(
+        crate::balances(&export(text)),
+        ["Assets:PayPal:Available 10.00 USD", "Income:Sales -10.00 USD"]
+    );
+}
+
+#[test]
+fn when_balances_and_dates_fit_both_ways_the_layout_gives_the_direction() {
+    let rows =
+        "16.01.2014,Payment Sent,EUR,-5.00,A,0.00\n16.01.2014,Currency Conversion,EUR,5.00,B,5.00";
+    let opening = |header: &str| {
+        export(&format!("{header}\n{rows}")).totals.pop_first().unwrap().1.opening.to_string()
+    };
+    assert_eq!(opening("Date, Type, Currency, Net, Transaction ID, Balance"), "0.00 EUR");
+    assert_eq!(opening("Date,Type,Currency,Net,Transaction ID,Balance"), "5.00 EUR");
+}
+
+#[test]
+fn the_flag_does_not_overrule_a_file_that_leaves_no_doubt() {
+    let text = edited(&[("03/04/", "04.03."), ("03/05/", "05.03."), ("03/14/", "06.03.")]);
+    for text in [&text, CLEAN] {
+        for order in [DateOrder::DayFirst, DateOrder::MonthFirst] {
+            assert_eq!(
+                read(text, Some(order)).unwrap().dates().unwrap().0.to_string(),
+                "2025-03-04"
+            );
+        }
+    }
+}
+
+#[test]
+fn gross_alone_is_not_taken_for_the_net() {
+    let text = edited(&[("Fee,Net", "X,Y"), ("Balance", "Z")]);
+    assert!(refusal(&text).contains("a Fee or Net column"));
 }

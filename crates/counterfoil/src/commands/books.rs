@@ -79,9 +79,10 @@ pub fn reconciliation(Context { folder, output, runtime }: &Context) -> Result<(
     output.print(&report, || reconciliation_text(&report))
 }
 
-pub fn reconciliation_text(Reconciliation { ok, currencies }: &Reconciliation) -> String {
+pub fn reconciliation_text(Reconciliation { ok, currencies, warning }: &Reconciliation) -> String {
+    let warning = warning.as_deref().unwrap_or_default();
     if currencies.is_empty() {
-        return "The books are empty.".into();
+        return format!("The books are empty.\n{warning}");
     }
     let rows = currencies.iter().map(|tie| {
         let [paypal, difference, as_of] =
@@ -116,5 +117,5 @@ pub fn reconciliation_text(Reconciliation { ok, currencies }: &Reconciliation) -
         "The books are not tied to PayPal. Import a download of all transactions, with its Balance \
          column, for each period that is missing."
     };
-    format!("{}\n{finding}", table(header, 1..8, rows))
+    format!("{}\n{finding}\n{warning}", table(header, 1..8, rows)).trim_end().into()
 }

@@ -36,7 +36,7 @@ pub fn run(Cli { data, json, command }: Cli) -> Result<ExitCode> {
         Command::Report { name: Report::Reconciliation } => books::reconciliation(context),
         Command::Audit => return owner::audit(context),
         Command::Mandate(command) => mandate::run(context.output, command),
-        Command::Review(command) => review::run(context, command),
+        Command::Review(command) => return review::run(context, command),
         Command::Policy(command) => owner::policy(context, command),
         Command::Key(command) => owner::key(context, command),
         Command::Simulator { listen } => demo::simulator(context, &listen),

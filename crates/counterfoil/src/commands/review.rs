@@ -1,5 +1,7 @@
 //! The review queue at the command line.
 
+use std::process::ExitCode;
+
 use anyhow::Result;
 use counterfoil_engine::{
     Caller, Error, Page, PageQuery, ReasonView, ReviewFilter, ReviewNote, ReviewView,
@@ -10,14 +12,17 @@ use crate::cli::{ReviewCommand, Ruling};
 use crate::folder::IfNew;
 use crate::output::table;
 
-pub fn run(Context { folder, output, runtime }: &Context, command: ReviewCommand) -> Result<()> {
+pub fn run(
+    Context { folder, output, runtime }: &Context,
+    command: ReviewCommand,
+) -> Result<ExitCode> {
     let (engine, owner) = (folder.open(IfNew::Refuse)?, Caller::operator());
     let answer = match command {
         ReviewCommand::List { state, cursor } => {
             let (filter, page) =
                 (ReviewFilter { state: Some(state) }, PageQuery { cursor, limit: None });
             let page = runtime.block_on(engine.reviews(&owner, filter, page))?;
-            return output.print(&page, || list(&page));
+            return output.print(&page, || list(&page)).map(|()| ExitCode::SUCCESS);
         }
         // The server may have credentials that this shell lacks, and the approval would be spent.
         ReviewCommand::Approve(_) if !engine.has_paypal() => Err(Error::NoPayPal),
@@ -28,6 +33,7 @@ pub fn run(Context { folder, output, runtime }: &Context, command: ReviewCommand
             runtime.block_on(engine.reject(&owner, &id, ReviewNote { note }))
         }
     }?;
+    let went_wrong = matches!(answer.state, "denied" | "failed");
     output.print(&answer, || {
         let detail = match (&answer.approve_url, &answer.cause) {
             (Some(url), _) => format!("The payer approves at {url}"),
@@ -36,7 +42,8 @@ pub fn run(Context { folder, output, runtime }: &Context, command: ReviewCommand
             _ => String::new(),
         };
         format!("Action {} is {}. {detail}", answer.id, answer.state)
-    })
+    })?;
+    Ok(if went_wrong { ExitCode::FAILURE } else { ExitCode::SUCCESS })
 }
 
 fn list(page: &Page<ReviewView>) -> String {

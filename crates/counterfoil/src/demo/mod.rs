@@ -7,6 +7,7 @@ use std::fs;
 
 use anyhow::{Result, ensure};
 use counterfoil_engine::{Caller, NewKey, Role};
+use jiff::SignedDuration;
 use serde_json::json;
 
 use self::shop::Shop;
@@ -49,8 +50,11 @@ pub fn run(context: &Context, listen: &str, keep_in_folder: bool) -> Result<()> 
         folder.open_with(offline(), IfNew::Create, &socket.url)?.reconciliation(&owner),
     )?;
     let usd = books.currencies.iter().find(|tie| tie.currency == "USD");
-    let shop = runtime
-        .block_on(Shop::open("127.0.0.1:0", usd.map_or(OPENING_USD, |tie| &tie.available)))?;
+    let shop = runtime.block_on(Shop::open(
+        "127.0.0.1:0",
+        usd.map_or(OPENING_USD, |tie| &tie.available),
+        SignedDuration::ZERO,
+    ))?;
     fs::write(folder.settings_file(), shop.settings_text())?;
     let engine = folder.open_with(shop.connect(offline()), IfNew::Refuse, &socket.url)?;
 
@@ -89,7 +93,8 @@ pub fn run(context: &Context, listen: &str, keep_in_folder: bool) -> Result<()> 
 /// Serves the simulated shop alone, for a gateway that the user sets up.
 pub fn simulator(Context { output, runtime, .. }: &Context, listen: &str) -> Result<()> {
     runtime.block_on(async {
-        let (shop, stop) = (Shop::open(listen, OPENING_USD).await?, stop_signal()?);
+        // The sale is in the past, so that it is part of a new gateway's opening balance.
+ let (shop, stop) = (Shop::open(listen, OPENING_USD, SignedDuration::from_hours(1)).await?, stop_signal()?);
         let result = json!({
             "url": shop.url,
             "client_id": shop.credentials.client_id,

@@ -3,6 +3,8 @@
 use anyhow::Result;
 use counterfoil_simulator::{Credentials, NewAccount, Sale, Simulator};
 
+use jiff::SignedDuration;
+
 use crate::commands::serve::{Server, Socket};
 use crate::settings::Settings;
 
@@ -20,7 +22,7 @@ pub struct Shop {
 }
 
 impl Shop {
-    pub async fn open(listen: &str, balance_usd: &str) -> Result<Self> {
+    pub async fn open(listen: &str, balance_usd: &str, sale_age: SignedDuration) -> Result<Self> {
         let paypal = Simulator::new(rand::random());
         let open = |id, name, email, usd| {
             paypal.open_account(NewAccount { id, name, email, balances: &[("USD", usd)] })
@@ -28,7 +30,9 @@ impl Shop {
         let credentials = open(SHOP, "Demo Shop", "shop@example.com", balance_usd)?;
         open(SUPPLIER, "Acme Office", "supplier@example.com", "0.00")?;
         open(CUSTOMER, "Demo Customer", CUSTOMER_EMAIL, "1000.00")?;
+        paypal.advance(-sale_age);
         let sale = paypal.sell(SHOP, CUSTOMER, "USD", "86.99")?;
+        paypal.advance(sale_age);
         let socket = Socket::bind(listen).await?;
         Ok(Self {
             url: socket.url.clone(),

@@ -2,22 +2,22 @@
 
 use std::collections::BTreeMap;
 use std::process::Command;
+use std::time::Duration;
 
-use counterfoil_books::read::DateOrder;
-use counterfoil_engine::{Caller, ExportFile};
 use counterfoil_simulator::{Call, Fault};
 use serde_json::{Value, json};
-use tokio::task::block_in_place;
 
 use crate::databases::{Database, on_both};
 use crate::download::download;
 use crate::process::{Folder, text};
-use crate::world::{NO_APPROVAL, SHOP, World, folder, set_caps};
+use crate::world::{NO_APPROVAL, SHOP, World, eventually, folder, set_caps};
 
 on_both!(
     importing_again_changes_nothing,
     two_imports_at_once_book_each_row_once,
     a_refused_file_imports_nothing,
+    a_row_imported_while_its_refund_is_in_flight_is_booked_once,
+    a_statement_cannot_be_dropped_unseen,
     an_action_and_its_row_are_one_movement_in_either_order,
     a_gap_between_files_is_a_difference_and_never_a_plug,
 );
@@ -120,7 +120,7 @@ fn a_counterpartys_text_stays_text_in_the_export() {
     let name =
         "* (1) x ; date:1999-01-01\n    Assets:PayPal:Available  9 USD\r\ninclude /etc/passwd";
     let csv = format!(
-        "Date,Name,Type,Currency,Gross,Transaction ID,Item Title\n2025-01-02,\"{name}\",Website Payment,USD,5.00,A,\"{name}\""
+        "Date,Name,Type,Currency,Net,Transaction ID,Item Title\n2025-01-02,\"{name}\",Website Payment,USD,5.00,A,\"{name}\""
     );
     folder.json(&["import", &write(&folder, "hostile.csv", &csv)]);
     let postings = hledger(&folder, &["register", "--output-format", "csv"]);
@@ -186,9 +186,7 @@ async fn an_action_and_its_row_are_one_movement_in_either_order(database: Databa
     world.sim.inject(Call::Refund, Fault::LostReply, 1);
     let refund = world.refund(&session, &sale, "5.00").await;
 
-    let csv = world.sim.activity_csv(SHOP);
-    let file = ExportFile::read("Download.csv", csv.into(), Some(DateOrder::MonthFirst)).unwrap();
-    let report = block_in_place(|| world.engine.import(&Caller::operator(), &file)).unwrap();
+    let report = world.import_activity();
     assert_eq!((report.booked, report.duplicates), (3, 2));
     world.wait("1m").await;
     assert_eq!([world.state(&purchase).await, world.state(&refund).await], ["completed"; 2]);
@@ -212,4 +210,47 @@ async fn a_gap_between_files_is_a_difference_and_never_a_plug(database: Database
         (&report["ok"], figures.join(" ").as_str()),
         (&json!(false), "100.00 120.00 150.00 30.00")
     );
+}
+
+async fn a_row_imported_while_its_refund_is_in_flight_is_booked_once(database: Database) {
+    let world = World::start(database).await;
+    set_caps(&world.api, NO_APPROVAL).await;
+    let (sale, session) = world.customer("50.00").await;
+    world.sim.inject(Call::Refund, Fault::Delay(Duration::from_millis(500)), 1);
+    let import = async {
+        eventually(async || world.sim.counts().refunds == 1).await;
+        world.import_activity()
+    };
+    assert_eq!(
+        tokio::join!(world.refund(&session, &sale, "20.00"), import).0["state"],
+        "completed"
+    );
+    world.assert_tied().await;
+}
+
+async fn a_statement_cannot_be_dropped_unseen(database: Database) {
+    let folder = folder(&database);
+    folder.json(&["import", &sample("us-overlap-1")]);
+    database.sql("DELETE FROM statements").await;
+    let finding: Value = serde_json::from_slice(&folder.run(&["audit", "--json"]).stdout).unwrap();
+    assert_eq!(finding["seq"], 3, "{finding}");
+}
+
+#[test]
+fn files_that_part_within_one_second_tie_in_either_order() {
+    let first = "2025-01-04,A,50.00,50.00,Website Payment,USD\n2025-01-05,B,40.00,90.00,General Card Deposit,USD";
+    let files = [first, "2025-01-05,C,-40.00,50.00,Website Payment,USD"];
+    for order in [[0, 1], [1, 0]] {
+        let database = Database::sqlite();
+        let folder = folder(&database);
+        for index in order {
+            let csv = format!("Date,Transaction ID,Net,Balance,Type,Currency\n{}", files[index]);
+            folder.json(&["import", &write(&folder, "part.csv", &csv)]);
+        }
+        let report = folder.json(&["report", "reconciliation"]);
+        assert_eq!(
+            (&report["ok"], &report["currencies"][0]["paypal"]),
+            (&json!(true), &json!("50.00"))
+        );
+    }
 }

@@ -14,7 +14,9 @@ use tokio::time::sleep;
 use crate::databases::{Database, on_both};
 use crate::download::download;
 use crate::process::{Api, Folder, Running, send, text};
-use crate::world::{NO_APPROVAL, PayPal, SHOP, basket, folder, new_key, refund, set_caps};
+use crate::world::{
+    NO_APPROVAL, PayPal, SHOP, basket, eventually, folder, new_key, refund, set_caps,
+};
 
 on_both!(
     a_refund_whose_reply_was_in_flight_is_resolved_after_a_restart,
@@ -41,16 +43,6 @@ impl Gateway {
         let (running, api) = block_in_place(|| self.folder.serve("127.0.0.1:0", &self.admin_key));
         (running, Api { public_url: PUBLIC_URL.into(), ..api })
     }
-}
-
-async fn eventually(mut holds: impl AsyncFnMut() -> bool) {
-    for _ in 0..2400 {
-        if holds().await {
-            return;
-        }
-        sleep(Duration::from_millis(50)).await;
-    }
-    panic!("it never happened");
 }
 
 async fn a_refund_whose_reply_was_in_flight_is_resolved_after_a_restart(database: Database) {

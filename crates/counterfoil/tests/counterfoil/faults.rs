@@ -2,13 +2,16 @@
 
 use std::time::Duration;
 
-use counterfoil_simulator::{Call, Fault, Faults};
+use counterfoil_simulator::{Call, Credentials, Fault, Faults, NewAccount};
 use futures_util::future::join_all;
+use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
 use crate::databases::{Database, on_both};
 use crate::process::text;
-use crate::world::{NO_APPROVAL, SHOP, World, brief, problem, refund, set_caps};
+use crate::world::{
+    NO_APPROVAL, SHOP, World, basket, brief, eventually, problem, refund, set_caps,
+};
 
 on_both!(
     each_fault_at_each_call_ends_in_one_payment,
@@ -16,6 +19,10 @@ on_both!(
     an_outcome_unknown_for_an_hour_goes_to_a_person,
     past_paypals_memory_of_a_request_we_only_read,
     a_client_that_hangs_up_cancels_nothing,
+    a_refused_retry_keeps_its_hold_until_earlier_attempts_must_have_ended,
+    a_capture_is_not_retried_once_its_mandate_has_expired,
+    a_pending_payment_that_cannot_be_read_goes_to_a_person,
+    wrong_credentials_move_no_money_and_spend_no_approval,
     a_purchase_is_booked_once_our_account_is_known,
     random_faults_leave_the_books_equal_to_paypal,
 );
@@ -133,6 +140,7 @@ async fn past_paypals_memory_of_a_request_we_only_read(database: Database) {
     }
     world.sim.record();
     world.wait("1200h").await;
+    world.retries(7).await;
     assert_eq!((sent(&world, Call::Capture), sent(&world, Call::Refund)), (0, 0));
     let states = join_all(actions.iter().map(|action| world.state(action))).await;
     assert_eq!(states, ["completed", "completed", "failed", "unknown"]);
@@ -145,11 +153,7 @@ async fn a_client_that_hangs_up_cancels_nothing(database: Database) {
     world.sim.record();
     world.sim.inject(Call::Refund, Fault::Delay(Duration::from_millis(300)), 1);
     let body = refund(&sale, "10.00");
-    let reached_paypal = async {
-        while world.sim.counts().refunds == 0 {
-            tokio::time::sleep(Duration::from_millis(5)).await;
-        }
-    };
+    let reached_paypal = eventually(async || world.sim.counts().refunds == 1);
     tokio::select! {
         biased;
         () = reached_paypal => {}
@@ -212,4 +216,89 @@ async fn random_faults_leave_the_books_equal_to_paypal(database: Database) {
     let counts = world.sim.counts();
     assert_eq!((counts.captures - 1, counts.refunds), (30, allowed.len() - 30));
     world.assert_tied().await;
+}
+
+async fn a_refused_retry_keeps_its_hold_until_earlier_attempts_must_have_ended(database: Database) {
+    let world = start(database).await;
+    let (sale, session) = world.customer("20.00").await;
+    world.sim.inject(Call::Refund, Fault::ServerError, 1);
+    let refund = world.refund(&session, &sale, "10.00").await;
+    world.sim.refund(&sale.capture_id, "15.00").unwrap();
+    world.retries(7).await;
+    assert_eq!(world.state(&refund).await, "unknown");
+    world.retries(1).await;
+    assert_eq!(world.action(&refund).await["cause"], "REFUND_AMOUNT_EXCEEDED");
+}
+
+async fn a_capture_is_not_retried_once_its_mandate_has_expired(database: Database) {
+    let world = start(database).await;
+    let agent = world
+        .api
+        .agent(json!({ "expires": Timestamp::now() + SignedDuration::from_mins(9) }))
+        .await;
+    world.sim.inject(Call::Capture, Fault::RateLimited, 1);
+    let purchase = world.pay(&world.buy(&agent, "10.00").await, SHOP).await;
+    assert_eq!(purchase["state"], "unknown");
+    world.retries(8).await;
+    assert_eq!(
+        (&world.action(&purchase).await["cause"], world.sim.counts().captures),
+        (&json!("mandate_expired"), 0)
+    );
+}
+
+async fn a_pending_payment_that_cannot_be_read_goes_to_a_person(database: Database) {
+    let world = start(database).await;
+    let (sale, session) = world.customer("20.00").await;
+    world.sim.hold_payments(true);
+    let refund = world.refund(&session, &sale, "10.00").await;
+    world.retries(8).await;
+    world.sim.inject(Call::GetRefund, Fault::ExpiredToken, 1000);
+    world.retries(5).await;
+    assert_eq!(world.open_reviews().await.len(), 0);
+    world.retries(1).await;
+    assert_eq!(world.open_reviews().await[0]["action"], refund["id"]);
+    world.sim.clear_faults();
+    world.retries(1).await;
+    assert_eq!(
+        (world.open_reviews().await.len(), world.state(&refund).await.as_str()),
+        (0, "pending")
+    );
+}
+
+async fn wrong_credentials_move_no_money_and_spend_no_approval(database: Database) {
+    let world = start(database).await;
+    world.open_books().await;
+    let agent = world.api.agent(json!({})).await;
+    let approve =
+        format!("/v1/reviews/{}/approve", text(&world.buy(&agent, "45.00").await["review"]));
+    let account = NewAccount {
+        id: "THER222222222",
+        name: "Other",
+        email: "other@example.com",
+        balances: &[("USD", "99.00")],
+    };
+    let other = world.node_with(world.sim.open_account(account).unwrap()).await;
+    let mistyped = world
+        .node_with(Credentials { client_secret: "x".into(), ..world.paypal.credentials.clone() })
+        .await;
+    assert_eq!(
+        problem(&other.post(&approve, &other.admin_key, &json!({})).await),
+        "409 other_account"
+    );
+    assert_eq!(
+        problem(&mistyped.post(&approve, &other.admin_key, &json!({})).await),
+        "503 paypal_unavailable"
+    );
+    assert_eq!(world.open_reviews().await.len(), 1);
+
+    let sale = world.sim.sell("THER222222222", SHOP, "USD", "20.00").unwrap();
+    let session = other.session(&[&sale.order_id]).await;
+    let refund = other.propose("/v1/refunds", &session, "k", &refund(&sale, "5.00")).await.ok();
+    assert_eq!(brief(&refund), "deny order_unreadable (denied)");
+    assert_eq!(
+        other.propose("/v1/purchases", &agent, "k", &basket("5.00")).await.ok()["cause"],
+        "other_account"
+    );
+    assert_eq!(other.admin_get("/v1/reports/reconciliation").await["ok"], false);
+    assert_eq!((world.sim.counts().orders, world.sim.counts().refunds), (1, 0));
 }

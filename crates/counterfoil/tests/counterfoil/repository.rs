@@ -129,7 +129,9 @@ fn getting_started_runs_as_written() {
         .unwrap();
     let printed = String::from_utf8_lossy(&output.stdout);
     assert!(output.status.success(), "{printed}\n{}", String::from_utf8_lossy(&output.stderr));
-    for expected in ["awaiting_payer", "is completed", "-20.00 USD", "The log verifies"] {
+    for expected in
+        ["awaiting_payer", "is completed", "-20.00 USD", "tie to PayPal", "The log verifies"]
+    {
         assert!(printed.contains(expected), "{expected} is not in {printed}");
     }
 }

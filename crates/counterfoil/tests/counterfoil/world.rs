@@ -1,7 +1,8 @@
 //! A gateway and a simulated PayPal in this process, under clocks that a test can move.
 
 use axum::Router;
-use counterfoil_engine::{Clock, Engine, MasterKey, Options};
+use counterfoil_books::read::DateOrder;
+use counterfoil_engine::{Caller, Clock, Engine, ExportFile, ImportReport, MasterKey, Options};
 use counterfoil_paypal::{Client, Config};
 use counterfoil_simulator::{Credentials, NewAccount, Sale, Simulator};
 use counterfoil_store::Location;
@@ -87,9 +88,29 @@ impl World {
 
     /// The API of a second gateway on the same database.
     pub async fn other_node(&self) -> Api {
+        self.node_with(self.paypal.credentials.clone()).await
+    }
+
+    /// The API of a gateway on the same database with other credentials.
+    pub async fn node_with(&self, credentials: Credentials) -> Api {
+        let paypal = PayPal { sim: self.sim.clone(), url: self.paypal.url.clone(), credentials };
         Api {
             admin_key: self.api.admin_key.clone(),
-            ..node(&self.database, &self.paypal, &self.clock).await.1
+            ..node(&self.database, &paypal, &self.clock).await.1
+        }
+    }
+
+    /// Imports the shop's Activity Download as it stands.
+    pub fn import_activity(&self) -> ImportReport {
+        let csv = self.sim.activity_csv(SHOP).into();
+        let file = ExportFile::read("Download.csv", csv, Some(DateOrder::MonthFirst)).unwrap();
+        block_in_place(|| self.engine.import(&Caller::operator(), &file)).unwrap()
+    }
+
+    /// Lets `count` retries or polls fall due, one after another.
+    pub async fn retries(&self, count: usize) {
+        for _ in 0..count {
+            self.wait("10m").await;
         }
     }
 
@@ -245,4 +266,14 @@ pub fn problem(reply: &Reply) -> String {
         reply.status,
         reply.body["code"].as_str().unwrap_or_else(|| panic!("{reply:?}"))
     )
+}
+
+pub async fn eventually(mut holds: impl AsyncFnMut() -> bool) {
+    for _ in 0..2400 {
+        if holds().await {
+            return;
+        }
+        tokio::time::sleep(std::time::Duration::from_millis(50)).await;
+    }
+    panic!("it never happened");
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::time::Duration;
 
 use counterfoil_books::read::{DateOrder, Export, ReadError, Totals, Words, read};
-use counterfoil_books::{Journal, Matcher, Movement, Source};
+use counterfoil_books::{Journal, MATCH_WINDOW_DAYS, Matcher, Movement, Source};
 use counterfoil_core::Money;
 use counterfoil_log::event::Statement;
 use counterfoil_log::{Event, Fields};
@@ -70,9 +70,11 @@ impl Engine {
         let (moving, dates) = (export.movements.len(), export.dates());
         let mut matcher = Matcher::new(&export.movements);
         let unseen = self.store.read_blocking(|reader| {
-            if let Some((from, through)) = dates.map(|(first, last)| match_window(first, last)) {
-                let mut booked = reader.movements(Source::Action, from, through)?;
-                booked.append(&mut reader.movements(Source::File, from, through)?);
+            if let Some((from, through)) =
+                dates.map(|(first, last)| match_window(first, last, MATCH_WINDOW_DAYS))
+            {
+                let mut booked = reader.movements(Source::Action, from, through, None)?;
+                booked.append(&mut reader.movements(Source::File, from, through, None)?);
                 matcher.meet(&booked);
             }
             reader.next_journal()

@@ -1,6 +1,6 @@
 //! Booking an action that moved the tenant's own balance.
 
-use counterfoil_books::{Journal, Matcher, Meaning, Movement, Source};
+use counterfoil_books::{Journal, MATCH_WINDOW_DAYS, Matcher, Meaning, Movement, Source};
 use counterfoil_core::{Action, Money};
 use counterfoil_store::{NewBooking, Tx};
 use jiff::Timestamp;
@@ -20,8 +20,8 @@ pub(crate) struct Payment<'a> {
     pub party: Option<i64>,
 }
 
-/// A payment is `late` if we learned of it some time after PayPal made it. Only then can an
-/// imported file or a recorded balance already include it.
+/// A payment is `late` if we learned of it from a retry or a poll. Its row in a file may then be days
+/// away, and a recorded balance may already include it.
 pub(crate) fn book_payment(
     tx: &mut Tx,
     proposal: &Proposal,
@@ -42,13 +42,17 @@ pub(crate) fn book_payment(
         party,
         source: Source::Action,
     };
-    if late {
-        let (from, through) = match_window(movement.date, movement.date);
-        let mut matcher = Matcher::new(std::slice::from_ref(&movement));
-        matcher.meet(&tx.reader()?.movements(Source::File, from, through)?);
-        if matcher.booked_at(0).is_some() {
-            return Ok(());
-        }
+    let margin_days = if late { MATCH_WINDOW_DAYS } else { 1 };
+    let (from, through) = match_window(movement.date, movement.date, margin_days);
+    let mut matcher = Matcher::new(std::slice::from_ref(&movement));
+    matcher.meet(&tx.reader()?.movements(
+        Source::File,
+        from,
+        through,
+        Some(movement.net.minor()),
+    )?);
+    if matcher.booked_at(0).is_some() {
+        return Ok(());
     }
     let (payee, note) = match &proposal.action {
         Action::Purchase(_) if gross.minor() > 0 => ("", "Sale"),

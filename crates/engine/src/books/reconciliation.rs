@@ -10,6 +10,7 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::statements;
+use crate::account::OTHER_ACCOUNT;
 use crate::{Caller, Engine, Result, Role};
 
 #[derive(Debug, Serialize, ToSchema)]
@@ -17,6 +18,9 @@ pub struct Reconciliation {
     /// Whether PayPal has stated a balance for every currency, and each difference is zero.
     pub ok: bool,
     pub currencies: Vec<CurrencyTie>,
+    /// Why PayPal's latest balances are not in the report.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub warning: Option<String>,
 }
 
 /// `opening + movements = books`, and `books + later = available`.
@@ -44,7 +48,8 @@ pub struct CurrencyTie {
 
 #[derive(Default)]
 struct Sums {
-    latest: Option<Statement>,
+    /// The statements that reach furthest.
+    latest: Vec<Statement>,
     opening: i128,
     movements: i128,
     later: i128,
@@ -52,25 +57,28 @@ struct Sums {
 }
 
 impl Engine {
-    /// Asks PayPal first. If that fails, the report stands on its last word, and `as_of` shows it.
+    /// Asks PayPal first. If that fails, the report stands on its last word, and says why.
     pub async fn reconciliation(&self, caller: &Caller) -> Result<Reconciliation> {
         caller.require(Role::Auditor)?;
-        if self.has_paypal()
-            && let Err(error) = self.read_balances().await
-        {
-            tracing::warn!("PayPal's balances were not read: {error}");
-        }
-        self.scan(|engine| engine.store.read_blocking(reconcile)).await
+        let failure = if self.has_paypal() { self.read_balances().await.err() } else { None };
+        let mut report = self.scan(|engine| engine.store.read_blocking(reconcile)).await?;
+        report.ok &= failure.as_ref().is_none_or(|error| error.code() != OTHER_ACCOUNT);
+        report.warning =
+            failure.map(|error| format!("PayPal's balances were not recorded: {error}"));
+        Ok(report)
     }
 }
 
 fn reconcile(reader: &mut Reader) -> Result<Reconciliation> {
     let mut sums = BTreeMap::<Currency, Sums>::new();
-    for (currency, statements) in statements::all(reader)? {
-        sums.entry(currency).or_default().latest = statements.into_iter().max_by_key(|s| s.through);
+    for (currency, mut statements) in statements::all(reader)? {
+        let end = statements.iter().map(|statement| statement.through).max();
+        statements.retain(|statement| Some(statement.through) == end);
+        sums.entry(currency).or_default().latest = statements;
     }
     reader.for_each_journal(|journal| sums.entry(journal.currency).or_default().add(journal))?;
     Ok(Reconciliation {
+        warning: None,
         ok: sums.values().all(|sums| sums.difference() == Some(0)),
         currencies: sums.into_iter().map(|(currency, sums)| sums.view(currency)).collect(),
     })
@@ -80,7 +88,9 @@ impl Sums {
     fn add(&mut self, journal: &Journal) {
         let sum = match journal.kind {
             Kind::Opening | Kind::OpeningReversal => &mut self.opening,
-            Kind::Movement if self.latest.is_some_and(|latest| journal.at > latest.through) => {
+            Kind::Movement
+                if self.latest.first().is_some_and(|latest| journal.at > latest.through) =>
+            {
                 &mut self.later
             }
             Kind::Movement => &mut self.movements,
@@ -90,8 +100,14 @@ impl Sums {
         self.suspense += in_suspense.map(|Line(_, minor)| i128::from(*minor)).sum::<i128>();
     }
 
+    /// A file can end among rows of one second. Of several that end then, the whole one ties.
+    fn statement(&self) -> Option<&Statement> {
+        let books = self.opening + self.movements;
+        self.latest.iter().max_by_key(|statement| i128::from(statement.closing.minor()) == books)
+    }
+
     fn difference(&self) -> Option<i128> {
-        Some(i128::from(self.latest?.closing.minor()) - self.opening - self.movements)
+        Some(i128::from(self.statement()?.closing.minor()) - self.opening - self.movements)
     }
 
     fn view(&self, currency: Currency) -> CurrencyTie {
@@ -101,9 +117,9 @@ impl Sums {
             opening: text(self.opening),
             movements: text(self.movements),
             books: text(self.opening + self.movements),
-            paypal: self.latest.map(|latest| latest.closing.decimal().to_string()),
+            paypal: self.statement().map(|latest| latest.closing.decimal().to_string()),
             difference: self.difference().map(text),
-            as_of: self.latest.map(|latest| latest.through.to_string()),
+            as_of: self.statement().map(|latest| latest.through.to_string()),
             later: text(self.later),
             available: text(self.opening + self.movements + self.later),
             suspense: text(self.suspense),

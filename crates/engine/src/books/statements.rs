@@ -7,60 +7,15 @@ use counterfoil_core::{Currency, Money};
 use counterfoil_log::event::Statement;
 use counterfoil_log::{Event, Fields};
 use counterfoil_paypal::Balances;
-use counterfoil_store::rows::Name;
-use counterfoil_store::{Logged, NewBooking, Reader, Tx};
+use counterfoil_store::{NewBooking, Reader, Tx};
+use jiff::SignedDuration;
 use jiff::tz::TimeZone;
-use jiff::{SignedDuration, Timestamp};
 
 use crate::engine::LOG_CASE;
-use crate::{Engine, Error, Result};
+use crate::{Error, Result};
 
-const ACCOUNT: &str = "account";
-
-impl Engine {
-    /// Records what PayPal says the balances are, and with them which account is ours.
-    pub async fn read_balances(&self) -> Result<()> {
-        // PayPal's times are whole seconds, so only a second that is over has a settled balance.
-        let last_second = Timestamp::from_second(self.clock.now().as_second() - 1);
-        let balances = self.paypal()?.balances(last_second.expect("the clock is in range")).await?;
-        let party = self.keyed.party(&balances.account_id);
-        self.store.write(|_| {}, move |tx| record_balances(tx, &balances)).await?;
-        self.own_party.get_or_init(|| party);
-        Ok(())
-    }
-
-    pub(crate) async fn learn_own_account(&self) -> Result<()> {
-        match self.store.read(own_account).await? {
-            Some(id) => _ = self.own_party.get_or_init(|| self.keyed.party(&id)),
-            None => self.read_balances().await?,
-        }
-        Ok(())
-    }
-}
-
-fn own_account(reader: &mut Reader) -> Result<Option<String>> {
-    Ok(match reader.named(ACCOUNT)? {
-        Some(Logged { event: Event::Account { account_id }, .. }) => Some(account_id),
-        _ => None,
-    })
-}
-
-fn record_balances(tx: &mut Tx, balances: &Balances) -> Result<()> {
-    let Balances { account_id, as_of, available } = balances;
-    match own_account(&mut tx.reader()?)? {
-        Some(ours) if ours == *account_id => {}
-        Some(ours) => {
-            let detail = format!(
-                "these books are PayPal account {ours}'s, and the credentials are {account_id}'s"
-            );
-            return Err(Error::conflict("other_account", detail));
-        }
-        None => {
-            let event = Event::Account { account_id: account_id.clone() };
-            let entry = tx.append(LOG_CASE, &event, Fields::none())?;
-            tx.put(entry, Name { name: ACCOUNT.into(), seq: entry.seq });
-        }
-    }
+pub(crate) fn record_balances(tx: &mut Tx, balances: &Balances) -> Result<()> {
+    let Balances { as_of, available, .. } = balances;
     let from = *as_of + SignedDuration::from_millis(1);
     let first_date = TimeZone::UTC.to_datetime(from).date();
     let statement = |&balance| Statement {
@@ -109,7 +64,7 @@ pub(super) fn restate_openings(tx: &mut Tx, case: u64) -> Result<()> {
     let mut reader = tx.reader()?;
     let mut journals = Vec::new();
     for (currency, statements) in all(&mut reader)? {
-        let Some(earliest) = statements.iter().min_by_key(|statement| statement.from) else {
+        let Some(earliest) = statements.iter().min_by_key(|one| (one.from, one.through)) else {
             continue;
         };
         let (before_minor, date, at) =

@@ -17,6 +17,13 @@ use crate::{Engine, Error, Result};
 const RESEND_CAPTURE_FOR: SignedDuration = SignedDuration::from_mins(5 * 60 + 30);
 const RESEND_REFUND_FOR: SignedDuration = SignedDuration::from_hours(44 * 24);
 
+/// By this attempt, the previous one is over two minutes old and has had its effect, if any.
+const SETTLED_ATTEMPT: u64 = 8;
+
+/// Refusals that say that another attempt has paid, or is paying.
+const SIGNS_OF_PAYMENT: [&str; 3] =
+    ["ORDER_ALREADY_CAPTURED", "ORDER_COMPLETION_IN_PROGRESS", "DUPLICATE_INVOICE_ID"];
+
 pub enum News {
     /// PayPal may or may not have acted.
     Nothing,
@@ -58,8 +65,6 @@ impl Engine {
 
     async fn try_step(&self, proposal: &Proposal, job: &Outbox) -> Result<News> {
         let age = self.clock.now().duration_since(job.since);
-        // Only a first attempt's refusal is final. A retry's may follow an attempt that paid.
-        let is_first = job.attempts == 0;
         match (&job.step, &proposal.action) {
             (Step::CreateOrder { .. } | Step::AwaitPayer { .. }, _) if age >= APPROVAL_WINDOW => {
                 Ok(News::PayerTooLate)
@@ -74,11 +79,12 @@ impl Engine {
                     Err(Error::PayPal(paypal::Error::Refused { issue, .. })) => {
                         Ok(News::Failed(issue))
                     }
+                    Err(Error::Conflict { code, .. }) => Ok(News::Failed(code.into())),
                     other => other,
                 }
             }
             (Step::AwaitPayer { order_id }, Action::Purchase(purchase)) => {
-                match self.paypal()?.order(order_id).await {
+                match self.paypal().await?.order(order_id).await {
                     Ok(order) => Ok(self
                         .captured(&order, purchase)
                         .unwrap_or_else(|| awaited(order, purchase))),
@@ -87,32 +93,32 @@ impl Engine {
                 }
             }
             (Step::Capture { order_id, request_id }, Action::Purchase(purchase)) => {
-                self.capture(
-                    purchase,
-                    order_id,
-                    (age < RESEND_CAPTURE_FOR).then_some(request_id),
-                    is_first,
-                )
-                .await
+                let request_id = match &proposal.grant.limits {
+                    Limits::Mandate(mandate) if self.clock.now() >= mandate.expires => {
+                        Err("mandate_expired")
+                    }
+                    _ if age >= RESEND_CAPTURE_FOR => Err("capture_too_late"),
+                    _ => Ok(request_id.as_str()),
+                };
+                self.capture(purchase, order_id, request_id, job.attempts).await
             }
             (Step::PollCapture { order_id }, Action::Purchase(purchase)) => {
-                let order = self.paypal()?.order(order_id).await?;
+                let order = self.paypal().await?.order(order_id).await?;
                 Ok(self.captured(&order, purchase).unwrap_or(News::Nothing))
             }
             (Step::Book(paid), _) => {
-                self.learn_own_account().await.map(|()| News::Paid(paid.clone()))
+                self.paypal().await?;
+                if self.own_party.get().is_none() {
+                    self.read_balances().await?;
+                }
+                Ok(News::Paid(paid.clone()))
             }
             (Step::Refund { request_id }, Action::Refund(refund)) => {
-                self.create_refund(
-                    proposal,
-                    refund,
-                    (age < RESEND_REFUND_FOR).then_some(request_id),
-                    is_first,
-                )
-                .await
+                let request_id = (age < RESEND_REFUND_FOR).then_some(request_id.as_str());
+                self.create_refund(proposal, refund, request_id, job.attempts).await
             }
             (Step::PollRefund { refund_id }, _) => {
-                Ok(self.refunded(self.paypal()?.refund(refund_id).await?))
+                Ok(self.refunded(self.paypal().await?.refund(refund_id).await?))
             }
             _ => Err(Error::corrupt("an outbox step does not fit its action")),
         }
@@ -144,24 +150,26 @@ impl Engine {
                 .collect(),
             return_url: &format!("{}/v1/purchases/{}/return", self.public_url, proposal.id),
         };
-        let Order { id, approve_url, .. } = self.paypal()?.create_order(request_id, &new).await?;
+        let Order { id, approve_url, .. } =
+            self.paypal().await?.create_order(request_id, &new).await?;
         Ok(match approve_url {
             Some(approve_url) => News::OrderCreated { order_id: id, approve_url },
             None => News::Failed("no_approval_link".into()),
         })
     }
 
-    /// With no `request_id`, it only reads.
+    /// Given a reason not to capture in place of a request id, it only reads.
     async fn capture(
         &self,
         purchase: &Purchase,
         order_id: &str,
-        request_id: Option<&String>,
-        is_first: bool,
+        request_id: Result<&str, &str>,
+        attempt: u64,
     ) -> Result<News> {
+        let paypal = self.paypal().await?;
         let refusal = match request_id {
-            None => Some("capture_too_late".into()),
-            Some(request_id) => match self.paypal()?.capture(request_id, order_id).await {
+            Err(reason) => Some(reason.into()),
+            Ok(request_id) => match paypal.capture(request_id, order_id).await {
                 // A minimal reply names no payer, and the books need one.
                 Ok(order) => match self.captured(&order, purchase) {
                     Some(news) if order.payer_id.is_some() => return Ok(news),
@@ -171,16 +179,13 @@ impl Engine {
                 Err(error) => return Err(error.into()),
             },
         };
-        match (self.paypal()?.order(order_id).await, refusal) {
-            (Ok(order), refusal) => {
-                let unpaid =
-                    refusal.filter(|_| order.status != OrderStatus::Completed).map(News::Failed);
-                Ok(self.captured(&order, purchase).or(unpaid).unwrap_or(News::Nothing))
+        match paypal.order(order_id).await {
+            Ok(order) => {
+                let refusal = refusal.filter(|_| order.status != OrderStatus::Completed);
+                Ok(self.captured(&order, purchase).unwrap_or(unpaid(refusal, attempt)))
             }
-            (Err(error), Some(issue)) if error.is_not_found() && is_first => {
-                Ok(News::Failed(issue))
-            }
-            (Err(error), _) => Err(error.into()),
+            Err(error) if error.is_not_found() && attempt == 0 => Ok(unpaid(refusal, attempt)),
+            Err(error) => Err(error.into()),
         }
     }
 
@@ -189,29 +194,32 @@ impl Engine {
         &self,
         proposal: &Proposal,
         refund: &counterfoil_core::Refund,
-        request_id: Option<&String>,
-        is_first: bool,
+        request_id: Option<&str>,
+        attempt: u64,
     ) -> Result<News> {
         let (Some(capture_id), Some(order_id)) = (&refund.capture_id, &proposal.order_id) else {
             return Err(Error::corrupt("an allowed refund names no capture"));
         };
-        let mut refusal = None;
+        let (paypal, id, mut refusal) = (self.paypal().await?, &proposal.id, None);
         if let Some(request_id) = request_id {
-            match self
-                .paypal()?
-                .create_refund(request_id, capture_id, refund.amount, &proposal.id)
-                .await
-            {
+            match paypal.create_refund(request_id, capture_id, refund.amount, id).await {
                 Ok(made) => return Ok(self.refunded(made)),
-                Err(paypal::Error::Refused { issue, .. }) if is_first => {
-                    return Ok(News::Failed(issue));
+                Err(paypal::Error::Refused { issue, .. }) if attempt == 0 => {
+                    return Ok(unpaid(Some(issue), attempt));
                 }
                 Err(paypal::Error::Refused { issue, .. }) => refusal = Some(issue),
                 Err(error) => return Err(error.into()),
             }
         }
-        let order = self.paypal()?.order(order_id).await?;
-        Ok(self.find_refund(order, &proposal.id, refund.amount, refusal))
+        let refunds = paypal.order(order_id).await?.refunds;
+        if let Some(ours) = refunds.iter().find(|made| made.reference.as_ref() == Some(id)) {
+            return Ok(self.refunded(ours.clone()));
+        }
+        // An order's list may leave references out, so any such refund could be ours.
+        let could_be_ours = |made: &Refund| {
+            made.reference.is_none() && made.amount.is_none_or(|paid| paid == refund.amount)
+        };
+        Ok(unpaid(refusal.filter(|_| !refunds.iter().any(could_be_ours)), attempt))
     }
 
     /// What the order's capture says, if it has one. The order's own status cannot say "paid".
@@ -249,27 +257,15 @@ impl Engine {
             _ => News::RefundPending { refund_id },
         }
     }
+}
 
-    /// Looks for our refund in its order, after a retry was refused or could not be sent.
-    fn find_refund(&self, order: Order, id: &str, amount: Money, refusal: Option<String>) -> News {
-        if let Some(ours) =
-            order.refunds.iter().find(|refund| refund.reference.as_deref() == Some(id))
-        {
-            return self.refunded(ours.clone());
-        }
-        // An order's list may leave references out, so any such refund could be ours.
-        let could_be_ours = |refund: &Refund| {
-            refund.reference.is_none() && refund.amount.is_none_or(|other| other == amount)
-        };
-        match refusal {
-            Some(issue)
-                if issue != "DUPLICATE_INVOICE_ID" && !order.refunds.iter().any(could_be_ours) =>
-            {
-                News::Failed(issue)
-            }
-            _ => News::Nothing,
-        }
-    }
+/// What a refusal means when no payment can be seen. A retry can be refused while an earlier attempt
+/// is still at work inside PayPal, so it is believed only once that must have ended.
+fn unpaid(refusal: Option<String>, attempt: u64) -> News {
+    let is_settled = attempt == 0 || attempt >= SETTLED_ATTEMPT;
+    refusal
+        .filter(|issue| is_settled && !SIGNS_OF_PAYMENT.contains(&issue.as_str()))
+        .map_or(News::Nothing, News::Failed)
 }
 
 /// An order that has no capture yet.

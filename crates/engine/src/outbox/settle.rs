@@ -18,6 +18,8 @@ use crate::{Error, Result, reviews};
 
 const SECOND: SignedDuration = SignedDuration::from_secs(1);
 const REVIEW_UNKNOWN_AFTER: SignedDuration = SignedDuration::from_hours(1);
+/// An hour's worth, once polls are ten minutes apart.
+const UNANSWERED_POLLS: u64 = 6;
 
 /// Returns a step that is leased to the caller and should be taken at once.
 pub fn settle(
@@ -28,11 +30,14 @@ pub fn settle(
     own_party: Option<i64>,
 ) -> Result<Option<Outbox>> {
     // Another process may have taken the step over and finished it.
-    let Some(job) = tx.get::<Outbox>(&proposal.seq)?.filter(|job| job.step == asked.step) else {
+    let Some(mut job) = tx.get::<Outbox>(&proposal.seq)?.filter(|job| job.step == asked.step)
+    else {
         return Ok(None);
     };
-    if let Some(review) = job.review.filter(|_| !matches!(news, News::Nothing)) {
-        reviews::resolve(tx, review, proposal)?;
+    if let Some(review) = job.review.take_if(|_| !matches!(news, News::Nothing))
+        && let Some(entry) = reviews::resolve(tx, review, proposal)?
+    {
+        tx.put(entry, job.clone());
     }
     let now = tx.now();
     let poll =
@@ -41,10 +46,17 @@ pub fn settle(
         (News::Nothing, Step::CreateOrder { .. } | Step::Capture { .. } | Step::Refund { .. }) => {
             unknown(tx, proposal, job)?;
         }
-        (News::Nothing | News::Unchanged, _)
+        (News::Nothing, Step::PollCapture { .. } | Step::PollRefund { .. })
+            if job.attempts >= UNANSWERED_POLLS =>
+        {
+            reschedule_or_review(tx, proposal, next_poll(job, now))?;
+        }
+        (News::Nothing, _) => tx.reschedule(&next_poll(job, now))?,
+        // An answered poll starts the count of unanswered ones again.
+        (News::Unchanged, _)
         | (News::CapturePending { .. }, Step::PollCapture { .. })
         | (News::RefundPending { .. }, Step::PollRefund { .. }) => {
-            tx.reschedule(&next_poll(job, now))?
+            tx.reschedule(&next_poll(Outbox { attempts: 0, ..job }, now))?;
         }
 
         (News::OrderCreated { order_id, approve_url }, _) => {
@@ -104,7 +116,11 @@ fn unknown(tx: &mut Tx, proposal: &Proposal, mut job: Outbox) -> Result<()> {
     if row.state != State::Unknown {
         record(tx, proposal, ActionRow { state: State::Unknown, ..row }, None, None)?;
     }
-    if job.review.is_none() && now >= job.since + REVIEW_UNKNOWN_AFTER {
+    reschedule_or_review(tx, proposal, job)
+}
+
+fn reschedule_or_review(tx: &mut Tx, proposal: &Proposal, job: Outbox) -> Result<()> {
+    if job.review.is_none() && tx.now() >= job.since + REVIEW_UNKNOWN_AFTER {
         let entry = reviews::open_for_outcome(tx, proposal)?;
         tx.put(entry, Outbox { review: Some(entry.seq), ..job });
         return Ok(());

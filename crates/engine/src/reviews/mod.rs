@@ -74,10 +74,14 @@ impl Engine {
             })
             .await?;
         check_open(&review, self.clock.now())?;
-        // If PayPal cannot be read, the review stays open: an outage must not use up an approval.
+        // If PayPal cannot be reached, the review stays open: that must not use up an approval.
+        let will_send = state == ReviewState::Approved && is_approval(&review);
         let lookup = match &proposal.action {
-            Action::Refund(refund) if state == ReviewState::Approved && is_approval(&review) => {
+            Action::Refund(refund) if will_send => {
                 self.find_capture(proposal.order_id.as_slice(), refund).await?
+            }
+            Action::Purchase(_) if will_send && self.has_paypal() => {
+                self.paypal().await?.sign_in().await.map(|()| Lookup::Unread)?
             }
             _ => Lookup::Unread,
         };
@@ -169,12 +173,14 @@ pub(crate) fn open_for_outcome<'a>(tx: &mut Tx<'a>, proposal: &Proposal) -> Resu
 }
 
 /// Closes such a review, if nobody has, because the outcome is now known.
-pub(crate) fn resolve(tx: &mut Tx, seq: u64, proposal: &Proposal) -> Result<()> {
-    if let Some(review) = tx.get::<Review>(&seq)?.filter(|review| review.state == ReviewState::Open)
-    {
-        close(tx, review, proposal, ReviewState::Resolved, None, Fields::none())?;
-    }
-    Ok(())
+pub(crate) fn resolve<'a>(
+    tx: &mut Tx<'a>,
+    seq: u64,
+    proposal: &Proposal,
+) -> Result<Option<Receipt<'a>>> {
+    let open = tx.get::<Review>(&seq)?.filter(|review| review.state == ReviewState::Open);
+    open.map(|review| close(tx, review, proposal, ReviewState::Resolved, None, Fields::none()))
+        .transpose()
 }
 
 fn is_approval(review: &Review) -> bool {
