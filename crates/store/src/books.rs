@@ -81,7 +81,8 @@ impl<'a> Tx<'a> {
         }
         let first = self.reader()?.next_journal()?;
         let mut digest = SliceDigest::default();
-        let (mut journals, mut movements) = (Vec::new(), Vec::new());
+        let [mut journals, mut movements] = [JOURNALS, MOVEMENTS]
+            .map(|shape| Vec::with_capacity(bookings.len() * shape.columns.len()));
         for (id, NewBooking { journal, movement, payee, note }) in (first..).zip(bookings) {
             let hash = digest.add(Booking { id, journal, movement: movement.as_ref() });
             let id = Value::Integer(id.cast_signed());

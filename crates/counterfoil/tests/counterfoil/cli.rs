@@ -18,7 +18,7 @@ on_both!(
 async fn the_demo_shows_the_main_job(database: Database) {
     let folder = folder(&database);
     // The second run continues the first one's log and books.
-    for journals in [4, 7] {
+    for balance in ["2538.46", "2576.92"] {
         let (_running, ready) = folder.start(&["demo", "--listen", "127.0.0.1:0"]);
         let story = ready["story"].to_string();
         for step in [
@@ -31,8 +31,12 @@ async fn the_demo_shows_the_main_job(database: Database) {
             assert!(story.contains(step), "{step} is not in {story}");
         }
         let api = Api::new(&text(&ready["url"]), &text(&ready["admin_key"]));
-        assert_eq!(api.admin_get("/v1/audit/verify").await["journals"], journals);
-        assert_eq!(folder.json(&["report", "reconciliation"])["ok"], true);
+        assert_eq!(api.admin_get("/v1/audit/verify").await["ok"], true);
+        let report = folder.json(&["report", "reconciliation"]);
+        assert_eq!(
+            (&report["ok"], &report["currencies"][0]["available"]),
+            (&json!(true), &json!(balance))
+        );
     }
 }
 

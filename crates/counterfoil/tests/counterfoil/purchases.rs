@@ -247,7 +247,7 @@ async fn only_a_sound_mandate_is_registered(database: Database) {
     };
     let swapped =
         format!("{}~{}", sound.split_once('~').unwrap().0, richer.split_once('~').unwrap().1);
-    world.skip("1h");
+    world.jump("1h");
     let cases = [
         (swapped, "invalid_mandate", "edited"),
         (sound, "invalid_mandate", "expired"),

@@ -80,7 +80,7 @@ async fn the_session_and_the_real_order_bound_a_refund(database: Database) {
     assert_eq!(problem(&too_precise), "422 invalid_amount");
     world.sim.inject(Call::GetOrder, Fault::ServerError, 9);
     assert_eq!(brief(&world.refund(&token, &sale, "5.00").await), "deny order_unreadable (denied)");
-    world.skip("30m");
+    world.jump("30m");
     assert_eq!(brief(&world.refund(&token, &sale, "5.00").await), "deny session_expired (denied)");
     assert_eq!(world.sim.counts().refunds, 0);
 }
@@ -177,7 +177,7 @@ async fn a_currency_outside_the_policy_needs_a_person(database: Database) {
     assert_eq!(brief(&world.rule(&held["review"], "approve").await.ok()), PAID);
 
     // The sale was never imported, and it must not pass for an opening balance.
-    world.skip("2s");
+    world.jump("2s");
     let report = world.api.admin_get("/v1/reports/reconciliation").await;
     let euros = &report["currencies"][0];
     assert_eq!([&euros["currency"], &euros["opening"], &euros["books"]], ["EUR", "0.00", "-5.00"]);

@@ -50,7 +50,7 @@ async fn rejection_and_expiry_free_the_hold(database: Database) {
     let expired = world.buy(&agent, "45.00").await;
     world.wait("71h59m").await;
     assert_eq!(world.buy(&agent, "0.01").await["verdict"], "deny");
-    world.skip("1m");
+    world.jump("1m");
     assert_eq!(problem(&world.rule(&expired["review"], "approve").await), "409 review_closed");
     world.wait("0s").await;
     assert_eq!(

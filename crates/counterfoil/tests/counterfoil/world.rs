@@ -115,7 +115,7 @@ impl World {
     }
 
     /// Lets time pass with the gateway stopped.
-    pub fn skip(&self, duration: &str) {
+    pub fn jump(&self, duration: &str) {
         let duration: SignedDuration = duration.parse().unwrap();
         self.clock.advance(duration);
         self.sim.advance(duration);
@@ -123,7 +123,7 @@ impl World {
 
     /// Lets time pass, and then does what has fallen due.
     pub async fn wait(&self, duration: &str) {
-        self.skip(duration);
+        self.jump(duration);
         self.engine.catch_up().await.unwrap();
     }
 
@@ -177,7 +177,7 @@ impl World {
     /// The shop's available dollars in the books, once the log has verified.
     pub async fn books(&self) -> Value {
         assert_eq!(self.api.admin_get("/v1/audit/verify").await["ok"], true);
-        self.skip("2s");
+        self.jump("2s");
         let mut report = self.api.admin_get("/v1/reports/reconciliation").await;
         let usd = report["currencies"]
             .as_array_mut()
