@@ -55,6 +55,15 @@ impl Journal {
             .expect("gross + fee = net")
     }
 
+    /// Adds the fee of a movement that was booked at its net. It moves no cash.
+    pub fn fee_of(movement: &Movement) -> Self {
+        let fee_minor = movement.fee_minor;
+        Self {
+            lines: vec![Line(Account::FEES, -fee_minor), Line(movement.other_side(), fee_minor)],
+            ..Self::of(movement)
+        }
+    }
+
     pub fn opening(balance: Money, date: Date, at: Timestamp) -> Self {
         let lines = vec![
             Line(Account::AVAILABLE, balance.minor()),

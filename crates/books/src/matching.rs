@@ -9,6 +9,7 @@ use std::hash::BuildHasher;
 use counterfoil_core::Money;
 use foldhash::HashMap;
 use jiff::Timestamp;
+use jiff::civil::Date;
 use jiff::tz::TimeZone;
 
 use crate::{Account, Movement, Source};
@@ -27,6 +28,8 @@ pub struct Matcher<'a> {
     incoming: &'a [Movement],
     /// For each incoming movement that is already booked, the instant that the books have for it.
     booked_at: Vec<Option<Timestamp>>,
+    /// The incoming movements that state a fee, and are booked without one.
+    fee_unbooked: Vec<usize>,
     /// From the hash of a net amount and a clue, to the first of a list in `links`.
     /// Built on first use: most imports meet nothing.
     lists: HashMap<u64, u32>,
@@ -45,17 +48,33 @@ enum Clue<'a> {
         minute: i64,
         row_with_id: bool,
     },
+    /// The date, hour and minute as written, for when a file's zone is unknown.
+    Written {
+        clock: Option<(Date, i8, i8)>,
+        row_with_id: bool,
+    },
 }
 
 impl<'a> Matcher<'a> {
     pub fn new(incoming: &'a [Movement]) -> Self {
         let booked_at = vec![None; incoming.len()];
-        Self { incoming, booked_at, lists: HashMap::default(), links: Vec::new() }
+        Self {
+            incoming,
+            booked_at,
+            fee_unbooked: Vec::new(),
+            lists: HashMap::default(),
+            links: Vec::new(),
+        }
     }
 
     /// `Some` if the incoming movement at `index` is already booked.
     pub fn booked_at(&self, index: usize) -> Option<Timestamp> {
         self.booked_at[index]
+    }
+
+    /// The incoming movements whose fee the first report left out, as a personal download does.
+    pub fn fee_unbooked(&self) -> &[usize] {
+        &self.fee_unbooked
     }
 
     /// Pairs each of `booked` with the incoming movement that reports the same event, if any.
@@ -64,27 +83,35 @@ impl<'a> Matcher<'a> {
             self.build_lists();
         }
         // Ids go first, so that a row without one cannot take the place of a row that has one.
-        let unpaired: Vec<_> = booked
+        let mut unpaired: Vec<_> = booked
             .iter()
             .filter(|known| !id_clues(known).any(|clue| self.pair(known, clue, same_under_id)))
             .collect();
-        for known in unpaired {
-            let kinds: &[_] = if is_row_with_id(known) { &[false] } else { &[false, true] };
+        unpaired.retain(|known| {
             // An action and its row are stamped by different clocks.
             let mut clues = [0, -1, 1].into_iter().flat_map(|offset| {
                 let minute = minute(known) + offset;
-                kinds.iter().map(move |&row_with_id| Clue::Minute { minute, row_with_id })
+                lists_by_time(known).map(move |row_with_id| Clue::Minute { minute, row_with_id })
             });
-            let _ = clues.any(|clue| self.pair(known, clue, same_without_id));
+            !clues.any(|clue| self.pair(known, clue, same_without_id))
+        });
+        for known in unpaired.into_iter().filter(|known| known.time.is_some()) {
+            let mut clues = lists_by_time(known)
+                .map(|row_with_id| Clue::Written { clock: clock(known), row_with_id });
+            let _ =
+                clues.any(|clue| self.pair(known, clue, |a, b| read_as_utc(a) || read_as_utc(b)));
         }
     }
 
     /// From the last movement back, so that each list is in the file's order.
     fn build_lists(&mut self) {
         for (index, movement) in self.incoming.iter().enumerate().rev() {
-            let by_time =
-                Clue::Minute { minute: minute(movement), row_with_id: is_row_with_id(movement) };
-            for clue in id_clues(movement).chain([by_time]) {
+            let row_with_id = is_row_with_id(movement);
+            let by_time = [
+                Clue::Minute { minute: minute(movement), row_with_id },
+                Clue::Written { clock: clock(movement), row_with_id },
+            ];
+            for clue in id_clues(movement).chain(by_time) {
                 let key = self.key(movement.net, clue);
                 let next = self.lists.insert(key, self.links.len() as u32).unwrap_or(u32::MAX);
                 self.links.push(Link(index as u32, next));
@@ -110,6 +137,9 @@ impl<'a> Matcher<'a> {
                 (&self.incoming[index as usize], &mut self.booked_at[index as usize]);
             if booked_at.is_none() && same_kind(known, candidate) && same(known, candidate) {
                 *booked_at = Some(known.at);
+                if known.fee_minor == 0 && candidate.fee_minor != 0 {
+                    self.fee_unbooked.push(index as usize);
+                }
                 return true;
             }
             // Paired movements leave the front of the list, or equal rows would take quadratic time.
@@ -128,6 +158,20 @@ fn id_clues(movement: &Movement) -> impl Iterator<Item = Clue<'_>> {
 
 fn is_row_with_id(movement: &Movement) -> bool {
     movement.source == Source::File && movement.transaction_id.is_some()
+}
+
+/// The values of `row_with_id` under which a booked movement's partner may be listed.
+fn lists_by_time(known: &Movement) -> impl Iterator<Item = bool> + use<> {
+    [false].into_iter().chain((!is_row_with_id(known)).then_some(true))
+}
+
+fn clock(movement: &Movement) -> Option<(Date, i8, i8)> {
+    movement.time.map(|time| (movement.date, time.hour(), time.minute()))
+}
+
+/// An unknown zone was taken as UTC, which is wrong by whole quarters of an hour.
+fn read_as_utc(movement: &Movement) -> bool {
+    movement.time == Some(TimeZone::UTC.to_datetime(movement.at).time())
 }
 
 fn minute(movement: &Movement) -> i64 {
@@ -157,10 +201,7 @@ fn same_under_id(a: &Movement, b: &Movement) -> bool {
 fn same_time(a: &Movement, b: &Movement) -> bool {
     let minutes = (minute(a) - minute(b)).abs();
     let Some((a_time, b_time)) = a.time.zip(b.time) else { return minutes <= ZONE_SPREAD_MINUTES };
-    // An unknown zone was taken as UTC, which is wrong by whole quarters of an hour.
-    let read_as_utc =
-        |movement: &Movement, time| TimeZone::UTC.to_datetime(movement.at).time() == time;
-    let may_be_shifted = read_as_utc(a, a_time) || read_as_utc(b, b_time);
+    let may_be_shifted = read_as_utc(a) || read_as_utc(b);
     minutes == 0
         || may_be_shifted
             && minutes <= ZONE_SPREAD_MINUTES

@@ -69,3 +69,13 @@ fn our_purchase_is_known_although_the_buyers_row_has_another_id() {
     assert_eq!(new(&booked, &["01 08:59:59 PST,Express Checkout Payment,-5.00,B,"]), [false]);
     assert_eq!(new(&booked, &["01 09:00:00 PST,Express Checkout Payment,-5.00,B,act_2_b"]), [true]);
 }
+
+#[test]
+fn with_no_id_and_an_unknown_zone_the_time_as_written_decides() {
+    let (unknown, known) =
+        ("01 09:00:00 IST,Website Payment,5.00,,", "01 09:00:00 GMT+05:30,Website Payment,5.00,A,");
+    assert_eq!(new(&movements(&[unknown]), &[known]), [false]);
+    assert_eq!(new(&movements(&[known]), &[unknown, unknown]), [false, true]);
+    assert_eq!(new(&movements(&[known]), &["01 09:00:00 PST,Website Payment,5.00,,"]), [true]);
+    assert_eq!(new(&movements(&[known]), &["01 09:00:00 IST,Website Payment,5.00,B,"]), [true]);
+}

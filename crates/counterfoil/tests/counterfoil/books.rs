@@ -16,6 +16,7 @@ on_both!(
     importing_again_changes_nothing,
     two_imports_at_once_book_each_row_once,
     a_refused_file_imports_nothing,
+    a_fee_that_the_first_file_left_out_is_booked_once,
     a_row_imported_while_its_refund_is_in_flight_is_booked_once,
     a_statement_cannot_be_dropped_unseen,
     an_action_and_its_row_are_one_movement_in_either_order,
@@ -253,4 +254,31 @@ fn files_that_part_within_one_second_tie_in_either_order() {
             (&json!(true), &json!("50.00"))
         );
     }
+}
+
+async fn a_fee_that_the_first_file_left_out_is_booked_once(database: Database) {
+    let personal = "Date,Time,TimeZone,Type,Currency,Amount,Balance
+2025-01-05,09:00:00,PST,Website Payment,USD,96.02,96.02
+2025-01-06,09:00:00,PST,Mobile Payment,USD,-10.30,85.72";
+    let full = "Date,Time,TimeZone,Type,Currency,Gross,Fee,Net,Transaction ID,Balance
+2025-01-05,09:00:00,PST,Website Payment,USD,100.00,-3.98,96.02,A,96.02
+2025-01-06,09:00:00,PST,Mobile Payment,USD,-10.00,-0.30,-10.30,B,85.72";
+    let books = |database: &Database, files: &[&str]| {
+        let folder = folder(database);
+        for text in files {
+            folder.json(&["import", &write(&folder, "download.csv", text)]);
+        }
+        assert_eq!(
+            [&folder.json(&["audit"])["ok"], &folder.json(&["report", "reconciliation"])["ok"]],
+            [true; 2]
+        );
+        hledger(&folder, &["balance"])
+    };
+    let expected = books(&Database::sqlite(), &[full]);
+    assert!(
+        expected.contains("-100.00 USD  Income:Sales")
+            && expected.contains("4.28 USD  Expenses:PayPalFees")
+    );
+    assert_eq!(books(&database, &[personal, full, full, personal]), expected);
+    assert_eq!(books(&Database::sqlite(), &[full, personal]), expected);
 }

@@ -1,7 +1,6 @@
 //! Booking an export file. Importing it again, or after an interruption, adds only what is new.
 
 use std::collections::BTreeMap;
-use std::ops::Range;
 use std::time::Duration;
 
 use counterfoil_books::read::{DateOrder, Export, ReadError, Totals, Words, read};
@@ -9,12 +8,12 @@ use counterfoil_books::{Journal, MATCH_WINDOW_DAYS, Matcher, Movement, Source};
 use counterfoil_core::Money;
 use counterfoil_log::event::Statement;
 use counterfoil_log::{Event, Fields};
-use counterfoil_store::{NewBooking, Tx};
+use counterfoil_store::NewBooking;
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 
 use super::{match_window, statements};
-use crate::{Caller, Engine, Error, Result, Role};
+use crate::{Caller, Engine, Result, Role};
 
 /// Rows in one transaction, so that a decision never waits long for the tenant's lock.
 const SLICE: usize = 4096;
@@ -51,14 +50,13 @@ pub struct ImportReport {
     pub balances: BTreeMap<String, String>,
 }
 
-struct Import<'a> {
+/// Books the movements of one list that the books do not hold, a slice at a time.
+struct Pass<'a> {
     engine: &'a Engine,
-    export: &'a Export,
+    movements: &'a [Movement],
     matcher: Matcher<'a>,
     /// The first journal that the matcher has not met.
     unseen: u64,
-    /// The import's case, once an entry has opened it.
-    case: Option<u64>,
     booked: usize,
 }
 
@@ -68,27 +66,39 @@ impl Engine {
         caller.require(Role::Admin)?;
         let export = &file.export;
         let (moving, dates) = (export.movements.len(), export.dates());
-        let mut matcher = Matcher::new(&export.movements);
-        let unseen = self.store.read_blocking(|reader| {
-            if let Some((from, through)) =
-                dates.map(|(first, last)| match_window(first, last, MATCH_WINDOW_DAYS))
-            {
-                let mut booked = reader.movements(Source::Action, from, through, None)?;
-                booked.append(&mut reader.movements(Source::File, from, through, None)?);
-                matcher.meet(&booked);
-            }
-            reader.next_journal()
+        // The import's case, once an entry has opened it.
+        let mut case = None;
+        let mut rows = Pass::new(self, &export.movements)?;
+        rows.run(&mut case, |index| {
+            self.booking(export, index, Journal::of, &export.movements[index])
         })?;
 
-        let mut import = Import { engine: self, export, matcher, unseen, case: None, booked: 0 };
-        for start in (0..moving).step_by(SLICE) {
-            let slice = start..moving.min(start + SLICE);
-            if slice.clone().any(|index| import.matcher.booked_at(index).is_none()) {
-                self.store.write_blocking(|tx| import.book(tx, slice))?;
-                std::thread::sleep(BETWEEN_SLICES);
-            }
-        }
-        self.store.write_blocking(|tx| import.finish(tx, file))?;
+        // A missing fee is a movement of no cash, so that a later import knows it again.
+        let lacking = rows.matcher.fee_unbooked();
+        let fee = |&index: &usize| {
+            let row = &export.movements[index];
+            Movement { net: Money::zero(row.net.currency()), ..row.clone() }
+        };
+        let fees: Vec<_> = lacking.iter().map(fee).collect();
+        Pass::new(self, &fees)?
+            .run(&mut case, |n| self.booking(export, lacking[n], Journal::fee_of, &fees[n]))?;
+
+        self.store.write_blocking(|tx| {
+            let (sha256, statements) = (file.sha256.clone(), statements_of(export, &rows.matcher));
+            let event = Event::Import {
+                sha256,
+                rows: export.rows as u64,
+                booked: rows.booked as u64,
+                statements,
+            };
+            let entry = tx.append(
+                case.unwrap_or(tx.next_case()),
+                &event,
+                Fields::none().with("file", &file.name),
+            )?;
+            tx.index_statements(entry)?;
+            statements::restate_openings(tx, entry.case)
+        })?;
 
         let by_currency = |figure: fn(&Totals) -> Money| {
             let totals = export.totals.iter();
@@ -101,8 +111,8 @@ impl Engine {
         Ok(ImportReport {
             file: file.name.clone(),
             rows: export.rows,
-            booked: import.booked,
-            duplicates: moving - import.booked,
+            booked: rows.booked,
+            duplicates: moving - rows.booked,
             memos: export.rows - moving,
             first_date: dates.map(|(first, _)| first.to_string()),
             last_date: dates.map(|(_, last)| last.to_string()),
@@ -111,63 +121,87 @@ impl Engine {
             balances: by_currency(|totals| totals.closing),
         })
     }
+
+    /// Books `movement` with the journal that `journal` makes of the file's row `index`.
+    fn booking<'a>(
+        &self,
+        export: &'a Export,
+        index: usize,
+        journal: fn(&Movement) -> Journal,
+        movement: &Movement,
+    ) -> NewBooking<'a> {
+        let Words { name, email, kind, item } = export.words(index);
+        let party = [email, name].into_iter().find(|text| !text.is_empty());
+        let movement =
+            Movement { party: party.map(|text| self.keyed.party(text)), ..movement.clone() };
+        let note = if item.is_empty() { kind.into() } else { format!("{kind}: {item}") };
+        NewBooking {
+            journal: journal(&export.movements[index]),
+            movement: Some(movement),
+            payee: name,
+            note,
+        }
+    }
 }
 
-impl<'a> Import<'a> {
-    fn book(&mut self, tx: &mut Tx, slice: Range<usize>) -> Result<()> {
-        // An action or another import may have booked some of these since the last slice.
-        self.matcher.meet(&tx.reader()?.movements_from(self.unseen)?);
-        let new = slice.filter(|index| self.matcher.booked_at(*index).is_none());
-        let bookings: Vec<_> = new.map(|index| self.booking(index)).collect();
-        if !bookings.is_empty() {
-            let case = *self.case.get_or_insert(tx.next_case());
-            tx.book(case, &bookings)?;
+impl<'a> Pass<'a> {
+    fn new(engine: &'a Engine, movements: &'a [Movement]) -> Result<Self> {
+        let mut matcher = Matcher::new(movements);
+        let dates = movements.iter().map(|movement| movement.date);
+        let unseen = engine.store.read_blocking(|reader| {
+            if let Some((first, last)) = dates.clone().min().zip(dates.max()) {
+                let (from, through) = match_window(first, last, MATCH_WINDOW_DAYS);
+                let mut booked = reader.movements(Source::Action, from, through, None)?;
+                booked.append(&mut reader.movements(Source::File, from, through, None)?);
+                matcher.meet(&booked);
+            }
+            reader.next_journal()
+        })?;
+        Ok(Self { engine, movements, matcher, unseen, booked: 0 })
+    }
+
+    fn run<'b>(
+        &mut self,
+        case: &mut Option<u64>,
+        booking: impl Fn(usize) -> NewBooking<'b>,
+    ) -> Result<()> {
+        let Self { engine, movements, matcher, unseen, booked } = self;
+        for start in (0..movements.len()).step_by(SLICE) {
+            let slice = start..movements.len().min(start + SLICE);
+            if slice.clone().all(|index| matcher.booked_at(index).is_some()) {
+                continue;
+            }
+            *unseen = engine.store.write_blocking(|tx| {
+                // An action or another import may have booked some of these since the last slice.
+                matcher.meet(&tx.reader()?.movements_from(*unseen)?);
+                let new = slice.filter(|index| matcher.booked_at(*index).is_none());
+                let bookings: Vec<_> = new.map(&booking).collect();
+                if !bookings.is_empty() {
+                    tx.book(*case.get_or_insert(tx.next_case()), &bookings)?;
+                }
+                *booked += bookings.len();
+                tx.reader()?.next_journal()
+            })?;
+            std::thread::sleep(BETWEEN_SLICES);
         }
-        self.booked += bookings.len();
-        self.unseen = tx.reader()?.next_journal()?;
         Ok(())
     }
+}
 
-    fn booking(&self, index: usize) -> NewBooking<'a> {
-        let Words { name, email, kind, item } = self.export.words(index);
-        let party = [email, name].into_iter().find(|text| !text.is_empty());
-        let party = party.map(|text| self.engine.keyed.party(text));
-        let movement = Movement { party, ..self.export.movements[index].clone() };
-        let note = if item.is_empty() { kind.into() } else { format!("{kind}: {item}") };
-        NewBooking { journal: Journal::of(&movement), movement: Some(movement), payee: name, note }
+/// Each spans its rows at the instants that the books hold, which for a row that was already
+/// booked may differ from the file's.
+fn statements_of(export: &Export, matcher: &Matcher) -> Vec<Statement> {
+    let mut statements = BTreeMap::new();
+    for (index, movement) in export.movements.iter().enumerate().filter(|_| export.has_balances) {
+        let (currency, date) = (movement.net.currency(), movement.date);
+        let at = matcher.booked_at(index).unwrap_or(movement.at);
+        let statement = statements.entry(currency).or_insert_with(|| {
+            let Totals { opening, closing, .. } = export.totals[&currency];
+            Statement { opening, closing, from: at, through: at, first_date: date }
+        });
+        statement.from = statement.from.min(at);
+        statement.through = statement.through.max(at);
+        statement.first_date = statement.first_date.min(date);
     }
-
-    fn finish(&self, tx: &mut Tx, file: &ExportFile) -> Result<(), Error> {
-        let (rows, booked) = (self.export.rows as u64, self.booked as u64);
-        let event = Event::Import {
-            sha256: file.sha256.clone(),
-            rows,
-            booked,
-            statements: self.statements(),
-        };
-        let case = self.case.unwrap_or(tx.next_case());
-        let entry = tx.append(case, &event, Fields::none().with("file", &file.name))?;
-        tx.index_statements(entry)?;
-        statements::restate_openings(tx, case)
-    }
-
-    /// Each spans its rows at the instants that the books hold, which for a row that was already
-    /// booked may differ from the file's.
-    fn statements(&self) -> Vec<Statement> {
-        let mut statements = BTreeMap::new();
-        for (index, movement) in
-            self.export.movements.iter().enumerate().filter(|_| self.export.has_balances)
-        {
-            let (currency, date) = (movement.net.currency(), movement.date);
-            let at = self.matcher.booked_at(index).unwrap_or(movement.at);
-            let statement = statements.entry(currency).or_insert_with(|| {
-                let Totals { opening, closing, .. } = self.export.totals[&currency];
-                Statement { opening, closing, from: at, through: at, first_date: date }
-            });
-            statement.from = statement.from.min(at);
-            statement.through = statement.through.max(at);
-            statement.first_date = statement.first_date.min(date);
-        }
-        statements.into_values().collect()
-    }
+    statements.into_values().collect()
 }
